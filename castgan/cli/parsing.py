@@ -1,0 +1,93 @@
+"""Flags from typed settings, and results to stdout."""
+
+import argparse
+import json
+from dataclasses import dataclass, field, make_dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import tyro
+from pydantic import ValidationError
+from rich.console import Console
+from rich.table import Table
+
+from castgan.cli import COMMANDS
+from castgan.data.sources import Sources
+from castgan.errors import UsageError
+from castgan.settings import PRESETS, Settings, explain
+
+Flags = TypeVar("Flags")
+Chosen = TypeVar("Chosen", bound=Settings)
+
+
+@dataclass(frozen=True)
+class RecipeFlags(Sources):
+    """What every command that trains is told."""
+
+    preset: str | None = None
+    """paper, small or smoke. Flags override its settings."""
+    recipe: Path | None = None
+    """A TOML file of settings, in place of a preset."""
+    out: Path | None = None
+    """The run folder. The same command resumes the run in it."""
+    backbone: Path | None = None
+    """VGG16's ImageNet weights as a local file, in place of a download."""
+    device: str = "auto"
+    """cpu or cuda."""
+    workers: int | None = None
+    """Processes that load images. By default up to 8 for each GPU, and none on a CPU."""
+    dry_run: bool = False
+    """Print the resolved settings and parameter counts, and stop."""
+    json: bool = False
+    """Print the result as JSON."""
+
+    def folder(self, parent: str, name: str) -> Path:
+        variant = self.recipe.stem if self.recipe else self.preset
+        return self.out or Path(parent, f"{name}-{variant}" if variant else name)
+
+
+def parse(command: str, flags: type[Flags], arguments: list[str]) -> Flags:
+    try:
+        return tyro.cli(
+            flags,
+            prog=f"castgan {command}",
+            description=COMMANDS[command],
+            args=arguments,
+            config=(tyro.conf.OmitArgPrefixes,),
+        )
+    except ValidationError as error:
+        raise UsageError(explain(error)) from None
+
+
+def parse_with_settings(
+    command: str, flags: type[Flags], settings: type[Chosen], sections: tuple[str, ...], arguments: list[str]
+) -> tuple[Flags, Chosen]:
+    """The preset or recipe is read first, since it supplies the defaults that the other flags override."""
+    first = argparse.ArgumentParser(f"castgan {command}", add_help=False, allow_abbrev=False)
+    choice = first.add_mutually_exclusive_group()
+    choice.add_argument("--preset", choices=PRESETS)
+    choice.add_argument("--recipe", type=Path)
+    chosen, _ = first.parse_known_args(arguments)
+    defaults = settings.from_recipe(chosen.recipe or PRESETS.get(chosen.preset), *sections)
+    both: Any = make_dataclass("Command", [("run", flags), ("settings", settings, field(default=defaults))])
+    parsed = parse(command, both, arguments)
+    return parsed.run, parsed.settings
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(result, indent=2))
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    table = Table(*header, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, emoji=False, highlight=False, width=240).print(table)
+
+
+def print_mapping(result: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        return print_json(result)
+    for title, entries in result.items():
+        cells = [[key, f"{value:,}" if type(value) is int else str(value)] for key, value in entries.items()]
+        print_table([title, ""], cells)

@@ -1,0 +1,55 @@
+"""castgan train"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from castgan.cli.parsing import RecipeFlags, parse_with_settings, print_mapping
+from castgan.data.phantoms import or_phantoms
+from castgan.networks.devices import keep_freed_memory
+from castgan.networks.layers import count_parameters
+from castgan.networks.weights import load_weights
+from castgan.training.cyclegan import CycleGAN, CycleGANSettings
+from castgan.training.loop import Run, train
+from castgan.training.method import Method, TrainingSettings
+from castgan.training.pix2pix import Pix2Pix, Pix2PixSettings
+
+
+@dataclass(frozen=True)
+class Flags(RecipeFlags):
+    init: Path | None = None
+    """Fine-tune from this weights file or run folder."""
+
+
+def cyclegan(arguments: list[str]) -> int:
+    return _train("cyclegan", CycleGAN, CycleGANSettings, arguments)
+
+
+def pix2pix(arguments: list[str]) -> int:
+    return _train("pix2pix", Pix2Pix, Pix2PixSettings, arguments)
+
+
+def _train(name: str, build: Callable[[Any], Method], kind: type[TrainingSettings], arguments: list[str]) -> int:
+    flags, settings = parse_with_settings(f"train {name}", Flags, kind, (name,), arguments)
+    if flags.dry_run:
+        with torch.device("meta"):
+            method = build(settings)
+        counts = {f"generator ({key})": count_parameters(net) for key, net in method.generators.items()}
+        counts |= {f"discriminator ({key})": count_parameters(net) for key, net in method.discriminators.items()}
+        print_mapping({"settings": settings.model_dump(mode="json"), "parameters": counts}, flags.json)
+        return 0
+
+    keep_freed_memory()
+    torch.manual_seed(settings.seed)
+    method = build(settings)
+    run = Run(flags.folder("checkpoints", name), flags.init, flags.backbone, flags.device, flags.workers)
+    with or_phantoms(flags, settings.phantoms, method.paired) as sources:
+        accelerator = train(method, sources.read(method.paired), run, sources.seen_by_synthesisers()).accelerator
+    if accelerator.is_main_process:
+        best = load_weights(run.out).provenance
+        print_mapping({"best": {"run": str(run.out), "step": best["step"]} | best["validation"]}, flags.json)
+    accelerator.end_training()
+    return 0

@@ -1,0 +1,1 @@
+"""Manifests, patient-level splits, sampling and training datasets."""

@@ -1,0 +1,3 @@
+from contextlib import contextmanager
+@contextmanager
+def or_phantoms(s,n,p): yield s

@@ -1,0 +1,55 @@
+"""Gather a command's data: its rows, their patients and parts, and where synthetic ones came from."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from castgan.data.layouts import read_layout
+from castgan.data.manifest import complete
+from castgan.data.splits import recorded_split, refuse_leaks
+from castgan.errors import UsageError
+from castgan.runs import read_json
+
+PROVENANCE = "provenance.json"
+
+
+@dataclass(frozen=True)
+class Sources:
+    data: tuple[Path, ...] = ()
+    """Manifests, GRAZPEDWRI-DX folders, or folders laid out for pytorch-CycleGAN-and-pix2pix."""
+    split: Path | None = None
+    """A table of patients and their parts, as `castgan data split` writes it."""
+    patient_pattern: str | None = None
+    """Take the patient from the file name: the first group of this regular expression."""
+    split_by_image: bool = False
+    """Treat each image of an unknown patient as a patient of its own."""
+
+    def read(self, paired: bool = False) -> pd.DataFrame:
+        if not self.data:
+            raise UsageError("give the images with --data")
+        table = complete(pd.concat([read_layout(path, paired) for path in self.data], ignore_index=True))
+        unknown = table["patient"] == ""
+        if self.patient_pattern:
+            table.loc[unknown, "patient"] = [self._patient_in(Path(image).name) for image in table["image"][unknown]]
+        elif self.split_by_image:
+            table.loc[unknown, "patient"] = [f"image {number}" for number in table.index[unknown]]
+        if self.split:
+            table["split"] = recorded_split(table, self.split)
+        refuse_leaks(table)
+        return table
+
+    def seen_by_synthesisers(self) -> frozenset[int]:
+        """Fingerprints of the images that trained the generators which painted these pairs."""
+        records = [(path if path.is_dir() else path.parent) / PROVENANCE for path in self.data]
+        return frozenset(int(text, 16) for record in records if record.exists() for text in read_json(record)["seen"])
+
+    def _patient_in(self, name: str) -> str:
+        try:
+            match = re.search(str(self.patient_pattern), name)
+        except re.error as error:
+            raise UsageError(f"--patient-pattern is not a regular expression: {error}") from None
+        if not match:
+            raise UsageError(f"--patient-pattern finds no patient in {name}")
+        return match[1 if match.groups() else 0]

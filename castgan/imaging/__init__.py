@@ -1,0 +1,1 @@
+"""File to radiograph and back; reversible resize and pad."""

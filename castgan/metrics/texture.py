@@ -1,0 +1,20 @@
+"""A description of texture that needs no pretrained network."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import avg_pool2d, interpolate
+
+SCALES = 5
+QUANTILES = (0.75, 0.9, 0.99)
+ONE_GREY_LEVEL = 2 / 255
+
+
+def texture_profile(images: Tensor) -> Tensor:
+    """(N, 1, H, W) to (N, 15): the log contrast of typical and strong detail at each scale of a Laplacian pyramid."""
+    contrasts = []
+    for _ in range(SCALES):
+        coarse = avg_pool2d(images, 2)
+        detail = images - interpolate(coarse, images.shape[2:], mode="bilinear")
+        contrasts.append(detail.abs().flatten(1).quantile(images.new_tensor(QUANTILES), dim=1).T)
+        images = coarse
+    return (torch.cat(contrasts, dim=1) + ONE_GREY_LEVEL).log()

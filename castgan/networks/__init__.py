@@ -1,0 +1,1 @@
+"""Networks, the devices they run on, and the weights file."""

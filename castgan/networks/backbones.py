@@ -1,0 +1,40 @@
+"""ImageNet networks from timm, for perceptual losses and metrics."""
+
+from pathlib import Path
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from castgan.errors import UsageError
+
+VGG16 = "vgg16.tv_in1k"
+
+
+def pretrained(name: str, file: Path | None) -> nn.Module:
+    """A frozen network with its real weights, from `file` or the Hugging Face hub; never random ones."""
+    try:
+        with torch.device("meta"):  # VGG16's random start would take seconds
+            network = timm.create_model(name)
+        overlay = {"file": str(file)} if file else {}
+        network.to_empty(device="cpu")
+        timm.models.load_pretrained(network, network.pretrained_cfg | overlay, num_classes=network.num_classes)
+    except Exception as error:  # the hub, safetensors and torch each raise their own
+        raise UsageError(
+            f"cannot load the ImageNet weights of {name} from {file or 'huggingface.co'} ({type(error).__name__}). "
+            f"Without a network, copy model.safetensors from huggingface.co/timm/{name} and give it as --backbone"
+        ) from error
+    return network.eval().requires_grad_(False)
+
+
+def as_imagenet(image: Tensor) -> Tensor:
+    """Grey from -1 to 1, as the RGB that ImageNet networks expect."""
+    mean = image.new_tensor(timm.data.IMAGENET_DEFAULT_MEAN)[:, None, None]
+    deviation = image.new_tensor(timm.data.IMAGENET_DEFAULT_STD)[:, None, None]
+    return (((image + 1) / 2 - mean) / deviation).contiguous(memory_format=torch.channels_last)
+
+
+def vgg16_layers(file: Path | None) -> nn.Sequential:
+    layers = pretrained(VGG16, file).features
+    assert isinstance(layers, nn.Sequential)
+    return layers

@@ -1,0 +1,42 @@
+"""Choose a device, and the precision that is fast on it."""
+
+import ctypes
+import platform
+from typing import Literal
+
+import torch
+
+from castgan.errors import UsageError
+
+Precision = Literal["auto", "float32", "bfloat16", "float16"]
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise UsageError(f"the device {name!r} is not available: {str(error).splitlines()[0]}") from None
+
+
+def choose_dtype(precision: Precision, device: torch.device) -> torch.dtype:
+    """Half precision only where the hardware has it: emulated, it is slower than float32."""
+    if precision != "auto":
+        return getattr(torch, precision)
+    if device.type == "cuda":
+        generation = torch.cuda.get_device_capability(device)[0]
+        return torch.bfloat16 if generation >= 8 else torch.float16 if generation == 7 else torch.float32
+    return torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks. By default it unmaps each feature map, and the next one faults in page by page.
+
+    This holds for the whole process, so only castgan's own commands call it.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_max, 0)
+        mallopt(trim_threshold, 2**31 - 1)

@@ -1,0 +1,83 @@
+"""A run folder: its lock, resolved settings, library versions and atomic writes."""
+
+import json
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from castgan import __version__
+from castgan.errors import UsageError
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a path to write to. It replaces `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # A fixed name, so the next attempt reuses what a killed one left behind.
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic(path) as partial:
+        partial.write_bytes(content)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_bytes(path, json.dumps({"format_version": FORMAT_VERSION} | content, indent=2, allow_nan=False).encode())
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+        require_known_format(path, content.pop("format_version"), FORMAT_VERSION)
+    except (ValueError, KeyError):
+        raise UsageError(f"{path} is damaged, or was not written by castgan") from None
+    return content
+
+
+def require_known_format(path: Path, found: int, newest: int) -> None:
+    if found > newest:
+        raise UsageError(f"{path} has format version {found}, and this castgan reads up to {newest}: upgrade castgan")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep a second castgan out of `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".castgan.lock").acquire(blocking=False)
+    except Timeout:
+        raise UsageError(f"another castgan is writing to {folder}") from None
+    with held:
+        yield
+
+
+def claim(folder: Path, settings: dict[str, Any]) -> None:
+    """Record what the run in `folder` is, and refuse to continue a different one."""
+    record = folder / "run.json"
+    if not record.exists():
+        write_json(record, {"settings": settings, "versions": versions()})
+        return
+    earlier = read_json(record)["settings"]
+    if changes := [f"{key} was {earlier[key]}" for key in settings if earlier.get(key, settings[key]) != settings[key]]:
+        raise UsageError(f"{folder} holds a different run ({', '.join(changes)}): choose another --out")
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("torch", "accelerate", "numpy", "scikit-image")}
+    return {"castgan": __version__, "python": platform.python_version()} | libraries

@@ -1,0 +1,106 @@
+"""CycleGAN (Zhu et al. 2017) with attention and a perceptual loss: paint and remove casts without pairs."""
+
+from pathlib import Path
+
+import pandas as pd
+import torch
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from torch import Tensor, nn
+from torch.nn.functional import avg_pool2d, l1_loss
+
+from castgan.data.augmentation import Augmentation
+from castgan.data.datasets import Canvases, Example, Examples, UnpairedExamples
+from castgan.data.sampling import matching_weights, source_weights
+from castgan.metrics.texture import texture_profile
+from castgan.networks.architecture import UNetName
+from castgan.networks.layers import Norm
+from castgan.networks.patchgan import PatchGAN
+from castgan.training.method import Method, TrainingSettings, frozen
+from castgan.training.perceptual import PerceptualLoss
+from castgan.training.pool import ImagePool
+
+# The generator that leaves each domain, the domain that it enters, and the generator that returns.
+CYCLES = {"cast": ("remove", "clean", "paint"), "clean": ("paint", "cast", "remove")}
+
+
+class CycleGANSettings(TrainingSettings):
+    generator: UNetName = "unet512"
+    size: PositiveInt = 512
+    norm: Norm = "instance"
+    attention: bool = True
+    """Add a self-attention layer to the generators."""
+    batch_size: PositiveInt = 4
+    """Images at once in each process."""
+    cycle_weight: NonNegativeFloat = 10
+    identity_weight: NonNegativeFloat = 5
+    perceptual_weight: NonNegativeFloat = 1
+    """Weight of the VGG16 loss between an image and its round trip. 0 turns it off."""
+    perceptual_shrink: PositiveInt = 1
+    """Shrink images by this factor before VGG16 sees them."""
+    pool_size: NonNegativeInt = 50
+    """Earlier generated images that each discriminator is shown again."""
+    match_domains: bool = True
+    """Draw cast-free images with the cast images' mix of fracture, metal, projection and source."""
+
+
+class CycleGAN(Method):
+    name = "cyclegan"
+    paired = False
+    settings: CycleGANSettings
+
+    def __init__(self, settings: CycleGANSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.generators = nn.ModuleDict({name: settings.architecture.build() for name in ("remove", "paint")})
+        self.discriminators = nn.ModuleDict(
+            {domain: PatchGAN(1, settings.discriminator_width, settings.norm) for domain in CYCLES}
+        )
+        self.pools = nn.ModuleDict({domain: ImagePool(settings.pool_size, settings.size) for domain in CYCLES})
+        self.perceptual: PerceptualLoss | None = None
+
+    def load_backbones(self, file: Path | None) -> None:
+        if self.settings.perceptual_weight:
+            self.perceptual = PerceptualLoss(file)
+
+    def examples(self, table: pd.DataFrame, augmentation: Augmentation) -> Examples | None:
+        casts, clean, settings = table[table["cast"] == "1"], table[table["cast"] == "0"], self.settings
+        if casts.empty or clean.empty:
+            return None
+        cast_weights, clean_weights = (source_weights(rows, settings.equal_sources) for rows in (casts, clean))
+        if settings.match_domains:
+            clean_weights = matching_weights(clean, casts, cast_weights)
+        return UnpairedExamples(
+            Canvases(casts, cast_weights, settings.size, augmentation, (settings.seed, 1)),
+            Canvases(clean, clean_weights, settings.size, augmentation, (settings.seed, 2)),
+        )
+
+    def forward(self, batch: Example) -> dict[str, Tensor]:
+        settings, losses = self.settings, {}
+        for home, (there, away, back) in CYCLES.items():
+            image, judge = batch[home], self.discriminators[away]
+            translated = self.generators[there](image)
+            returned = self.generators[back](translated)
+            losses[f"{there}/adversarial"] = (frozen(judge)(translated) - 1).square().mean()
+            losses[f"{there}/cycle"] = settings.cycle_weight * l1_loss(returned, image)
+            if settings.identity_weight:
+                losses[f"{back}/identity"] = settings.identity_weight * l1_loss(self.generators[back](image), image)
+            if self.perceptual:
+                shrunk = (avg_pool2d(picture, settings.perceptual_shrink) for picture in (returned, image))
+                losses[f"{there}/perceptual"] = settings.perceptual_weight * self.perceptual(*shrunk)
+            real, fake = judge(batch[away]), judge(self.pools[away](translated.detach()))
+            losses[f"{there}/discriminator"] = ((real - 1).square().mean() + fake.square().mean()) / 2
+        return losses
+
+    def measure(self, generators: nn.ModuleDict, batch: Example) -> tuple[dict[str, Tensor], list[Tensor]]:
+        measurements, pictures = {}, []
+        for home, (there, away, back) in CYCLES.items():
+            translated = generators[there](batch[home]).clamp(-1, 1)
+            measurements[f"{there}/cycle"] = (generators[back](translated) - batch[home]).abs().mean((1, 2, 3))
+            measurements[f"{there}/texture"] = texture_profile(translated) - texture_profile(batch[away])
+            pictures += [batch[home], translated]
+        return measurements, pictures
+
+    def summarise(self, measurements: dict[str, Tensor]) -> dict[str, float]:
+        """With no targets, the best generators match the other domain's texture and can undo their change."""
+        figures = {name: torch.mean(values.mean(0).abs()).item() for name, values in measurements.items()}
+        return figures | {"error": sum(figures.values())}

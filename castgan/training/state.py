@@ -1,0 +1,116 @@
+"""All that changes while a method trains, and the checkpoint that holds it."""
+
+import copy
+import pickle
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from accelerate.utils import DistributedDataParallelKwargs, gather_object
+from torch import Tensor
+
+from castgan.data.datasets import Example
+from castgan.errors import UsageError
+from castgan.networks.devices import Precision, choose_device, choose_dtype
+from castgan.runs import atomic, require_known_format
+from castgan.training.method import Method
+
+FORMAT_VERSION = 1
+EMA_EVERY_STEPS = 4  # averaging reads every weight, which on a CPU costs as much as Adam
+
+
+def start_accelerator(device_name: str, precision: Precision) -> Accelerator:
+    device = choose_device(device_name)
+    if device.index:
+        raise UsageError("choose GPUs for training with CUDA_VISIBLE_DEVICES, and give --device cuda")
+    torch.backends.cudnn.benchmark = True
+    return Accelerator(
+        cpu=device.type == "cpu",
+        mixed_precision={torch.bfloat16: "bf16", torch.float16: "fp16"}.get(choose_dtype(precision, device), "no"),
+        kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False, gradient_as_bucket_view=True)],
+    )
+
+
+class TrainingState:
+    """The learning rate, the data order and all randomness follow from `step`, so none of them is stored."""
+
+    def __init__(self, method: Method, accelerator: Accelerator, total_steps: int) -> None:
+        self.method = method.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.accelerator, self.settings, self.total_steps = accelerator, method.settings, total_steps
+        self.trained = {name: weight for name, weight in method.named_parameters() if weight.requires_grad}
+        adam = torch.optim.Adam(self.trained.values(), betas=self.settings.adam_betas, fused=True)
+        self.losses_of, self.optimizer = accelerator.prepare(method, adam)
+        self.averaged = method.generators
+        if self.settings.ema_half_life_steps:
+            self.averaged = copy.deepcopy(method.generators).requires_grad_(False)
+        self.step = 0
+        self.best_error = float("inf")
+
+    @property
+    def learning_rate(self) -> float:
+        decay_steps = max(self.settings.decay_share * self.total_steps, 1)
+        return self.settings.learning_rate * min(1, (self.total_steps - self.step) / decay_steps)
+
+    def advance(self, batches: list[Example]) -> dict[str, Tensor]:
+        """Take one optimiser step on the mean of the batches' losses, and return those means."""
+        seeds = np.random.SeedSequence([self.settings.seed, self.step, self.accelerator.process_index])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        self.optimizer.param_groups[0]["lr"] = self.learning_rate
+        means: dict[str, Tensor] = {}
+        for batch in batches:
+            last = batch is batches[-1]
+            with nullcontext() if last else self.accelerator.no_sync(self.losses_of):
+                losses = self.losses_of(batch)
+                self.accelerator.backward(sum(losses.values()) / len(batches))
+            means = {name: means.get(name, 0) + loss.detach() / len(batches) for name, loss in losses.items()}
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        self.step += 1
+        if self.settings.ema_half_life_steps and (self.step % EMA_EVERY_STEPS == 0 or self.step == self.total_steps):
+            self._average()
+        return means
+
+    def is_finite(self) -> bool:
+        return all(weight.isfinite().all() for weight in self.trained.values())
+
+    def save(self, path: Path) -> None:
+        """Every process must call this."""
+        buffers = gather_object([{name: buffer.cpu() for name, buffer in self.method.named_buffers()}])
+        if not self.accelerator.is_main_process:
+            return
+        checkpoint = {
+            "format_version": FORMAT_VERSION,
+            "step": self.step,
+            "best_error": self.best_error,
+            "trained": {name: weight.detach() for name, weight in self.trained.items()},
+            "averaged": self.averaged.state_dict(),
+            "buffers": buffers,
+            "optimizer": self.optimizer.state_dict(),
+            "scaler": self.accelerator.scaler.state_dict() if self.accelerator.scaler else None,
+        }
+        with atomic(path) as partial:
+            torch.save(checkpoint, partial)
+
+    def load(self, path: Path) -> None:
+        try:
+            checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError):
+            raise UsageError(f"{path} is damaged. Start a new --out with --init {path.parent}") from None
+        require_known_format(path, checkpoint["format_version"], FORMAT_VERSION)
+        self.step, self.best_error = checkpoint["step"], checkpoint["best_error"]
+        own_buffers = checkpoint["buffers"][self.accelerator.process_index]
+        self.method.load_state_dict(checkpoint["trained"] | own_buffers, strict=False)  # backbones are not stored
+        self.averaged.load_state_dict(checkpoint["averaged"])
+        self.optimizer.load_state_dict(checkpoint["optimizer"])
+        if self.accelerator.scaler and checkpoint["scaler"]:
+            self.accelerator.scaler.load_state_dict(checkpoint["scaler"])
+
+    @torch.no_grad()
+    def _average(self) -> None:
+        # A short memory at first, so that the random start is soon forgotten (Karras et al. 2020).
+        half_life_steps = min(self.settings.ema_half_life_steps, self.step / 20)
+        share = 1 - 0.5 ** (EMA_EVERY_STEPS / half_life_steps)
+        for average, weight in zip(self.averaged.parameters(), self.method.generators.parameters(), strict=True):
+            average.lerp_(weight, share)
