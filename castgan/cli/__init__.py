@@ -10,12 +10,16 @@ from castgan.errors import CastganError
 # A command's words name its module and, last, its function.
 COMMANDS = {
     "suppress": "Remove the casts from an image or a folder",
+    "demo": "Draw wrist phantoms with casts, and remove the casts",
     "synthesize": "Paint casts on cast-free images, to make training pairs",
     "train cyclegan": "Learn to paint and remove casts, from unpaired images",
     "train pix2pix": "Learn to remove casts, from pairs",
+    "train classifier": "Learn to tell which images have a cast",
+    "data sort": "Turn a folder into a manifest that says which images have a cast",
     "data split": "Split data by patient into training, validation and test",
     "score images": "Compare folders of results with their targets",
     "study architectures": "Compare U-Net 256, 512 and 1024, as the paper does",
+    "study safety": "Measure what a model erases, invents and removes",
     "bench": "Time castgan beside plain PyTorch",
 }
 

@@ -31,7 +31,7 @@ class RecipeFlags(Sources):
     out: Path | None = None
     """The run folder. The same command resumes the run in it."""
     backbone: Path | None = None
-    """VGG16's ImageNet weights as a local file, in place of a download."""
+    """ImageNet weights as a local file, in place of a download: VGG16's, or the classifier's."""
     device: str = "auto"
     """cpu or cuda."""
     workers: int | None = None
@@ -89,5 +89,9 @@ def print_mapping(result: dict[str, Any], as_json: bool) -> None:
     if as_json:
         return print_json(result)
     for title, entries in result.items():
-        cells = [[key, f"{value:,}" if type(value) is int else str(value)] for key, value in entries.items()]
+        cells = [[key, _text(value)] for key, value in entries.items()]
         print_table([title, ""], cells)
+
+
+def _text(value: Any) -> str:
+    return format(value, {int: ",", float: ".4g"}.get(type(value), ""))

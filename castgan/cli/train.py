@@ -12,10 +12,12 @@ from castgan.data.phantoms import or_phantoms
 from castgan.networks.devices import keep_freed_memory
 from castgan.networks.layers import count_parameters
 from castgan.networks.weights import load_weights
+from castgan.training.classifier import CastClassifier, ClassifierSettings
 from castgan.training.cyclegan import CycleGAN, CycleGANSettings
 from castgan.training.loop import Run, train
-from castgan.training.method import Method, TrainingSettings
+from castgan.training.method import Method
 from castgan.training.pix2pix import Pix2Pix, Pix2PixSettings
+from castgan.training.settings import TrainingSettings
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,17 @@ def pix2pix(arguments: list[str]) -> int:
     return _train("pix2pix", Pix2Pix, Pix2PixSettings, arguments)
 
 
+def classifier(arguments: list[str]) -> int:
+    return _train("classifier", CastClassifier, ClassifierSettings, arguments)
+
+
 def _train(name: str, build: Callable[[Any], Method], kind: type[TrainingSettings], arguments: list[str]) -> int:
     flags, settings = parse_with_settings(f"train {name}", Flags, kind, (name,), arguments)
     if flags.dry_run:
         with torch.device("meta"):
             method = build(settings)
-        counts = {f"generator ({key})": count_parameters(net) for key, net in method.generators.items()}
-        counts |= {f"discriminator ({key})": count_parameters(net) for key, net in method.discriminators.items()}
+        counts = {f"network to {role} casts": count_parameters(network) for role, network in method.networks.items()}
+        counts["discriminators"] = count_parameters(method) - count_parameters(method.networks)
         print_mapping({"settings": settings.model_dump(mode="json"), "parameters": counts}, flags.json)
         return 0
 

@@ -1,5 +1,6 @@
 """The pixels behind a manifest's rows."""
 
+import hashlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -27,17 +28,36 @@ def read_row(row: Row) -> list[Radiograph]:
     return [image, target]
 
 
-def with_fingerprints(table: pd.DataFrame) -> pd.DataFrame:
-    """Add the fingerprints of each row's images. This reads them all, so a damaged one stops a run before it starts."""
+def survey(table: pd.DataFrame) -> pd.DataFrame:
+    """Read every row, and add its images' `fingerprints`, their longer `side` in pixels, and any `fault`."""
 
-    def fingerprints(row: Row) -> tuple[int, ...] | ImageError:
+    def describe(row: Row) -> tuple[tuple[int, ...], int, str]:
         try:
-            return tuple(image.fingerprint() for image in read_row(row))
+            images = read_row(row)
         except ImageError as error:
-            return error
+            return (), 0, str(error)
+        return tuple(image.fingerprint() for image in images), max(images[0].shape), ""
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
-        found = list(threads.map(fingerprints, table.to_dict("records")))
-    if errors := [str(error) for error in found if isinstance(error, ImageError)]:
-        raise UsageError("\n  ".join([f"{len(errors)} of {len(table)} images cannot be used:", *errors[:20]]))
-    return table.assign(fingerprints=found)
+        found = list(threads.map(describe, table.to_dict("records")))
+    return table.assign(**pd.DataFrame(found, table.index, ["fingerprints", "side", "fault"]))
+
+
+def with_fingerprints(table: pd.DataFrame) -> pd.DataFrame:
+    """The survey of `table`, so that a damaged image stops a run before it starts and not hours into it."""
+    table = survey(table)
+    if faults := [fault for fault in table["fault"] if fault]:
+        raise UsageError("\n  ".join([f"{len(faults)} of {len(table)} images cannot be used:", *faults[:20]]))
+    return table
+
+
+def of_seen_patients(table: pd.DataFrame, seen: frozenset[int]) -> pd.Series:
+    """Whether each surveyed row, or another of its patient, has an image among the fingerprints `seen`."""
+    recognised = table["fingerprints"].map(lambda fingerprints: not seen.isdisjoint(fingerprints)).astype(bool)
+    return recognised | table["patient"].isin(set(table["patient"][recognised]) - {""})
+
+
+def pixels_digest(table: pd.DataFrame) -> str:
+    """Changes with the surveyed rows' pixels, order, flags and parts, and not with where their files lie."""
+    rows = table[["fingerprints", "cast", "fracture", "metal", "projection", "split"]]
+    return hashlib.sha256(rows.to_csv(index=False, lineterminator="\n").encode()).hexdigest()[:16]

@@ -25,10 +25,11 @@ class Order:
         return int(self.rows[position])
 
 
-def source_weights(table: pd.DataFrame, equal_sources: bool) -> np.ndarray:
-    if not equal_sources:
-        return np.ones(len(table))
-    return 1 / table.groupby("source")["source"].transform("size").to_numpy()
+def source_weights(table: pd.DataFrame, equal_sources: bool, within: np.ndarray | float = 1.0) -> np.ndarray:
+    """A weight for each row. `within` weighs the rows of one source against each other."""
+    weights = table.assign(weight=within)
+    totals = weights.groupby("source")["weight"].transform("sum") if equal_sources else 1
+    return (weights["weight"] / totals).to_numpy()
 
 
 def matching_weights(clean: pd.DataFrame, casts: pd.DataFrame, cast_weights: np.ndarray) -> np.ndarray:

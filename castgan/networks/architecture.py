@@ -1,22 +1,24 @@
-"""All that is needed to rebuild a generator."""
+"""All that is needed to rebuild a network."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from torch import nn
 
+from castgan.networks.classifier import Classifier
+from castgan.networks.layernet import LayerNet
 from castgan.networks.layers import Norm
 from castgan.networks.resnet import ResNet
 from castgan.networks.unet import UNet
 
-UNetName = Literal["unet256", "unet512", "unet1024"]
-UNET_LEVELS: dict[UNetName, int] = {"unet256": 8, "unet512": 9, "unet1024": 10}
+GeneratorName = Literal["unet256", "unet512", "unet1024", "layer"]
+LEVELS: dict[GeneratorName, int] = {"unet256": 8, "unet512": 9, "unet1024": 10, "layer": 5}
 
 
 @dataclass(frozen=True)
 class Architecture:
-    family: Literal["unet", "resnet"]
-    depth: int
+    family: Literal["unet", "resnet", "layer", "classifier"]
+    depth: int = 0
     """The levels of a U-Net, or the blocks of a ResNet."""
     width: int = 64
     max_width: int = 512
@@ -25,13 +27,19 @@ class Architecture:
     residual: bool = False
     in_channels: int = 1
     out_channels: int = 1
+    backbone: str = ""
+    """A classifier's name in timm."""
 
     @property
     def stride(self) -> int:
         """The canvas must be a multiple of this."""
-        return 4 if self.family == "resnet" else 2**self.depth
+        return {"unet": 2**self.depth, "resnet": 4}.get(self.family, 1)
 
     def build(self, dropout: float = 0) -> nn.Module:
+        if self.family == "classifier":
+            return Classifier(self.backbone)
+        if self.family == "layer":
+            return LayerNet([min(self.width * (level + 1), self.max_width) for level in range(self.depth)])
         channels = self.in_channels, self.out_channels
         if self.family == "resnet":
             return ResNet(self.width, self.depth, channels, self.norm)

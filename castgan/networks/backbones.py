@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import timm
 import torch
 from torch import Tensor, nn
 
@@ -13,6 +12,8 @@ VGG16 = "vgg16.tv_in1k"
 
 def pretrained(name: str, file: Path | None) -> nn.Module:
     """A frozen network with its real weights, from `file` or the Hugging Face hub; never random ones."""
+    import timm  # slow to import, and most commands never need it
+
     try:
         with torch.device("meta"):  # VGG16's random start would take seconds
             network = timm.create_model(name)
@@ -29,9 +30,9 @@ def pretrained(name: str, file: Path | None) -> nn.Module:
 
 def as_imagenet(image: Tensor) -> Tensor:
     """Grey from -1 to 1, as the RGB that ImageNet networks expect."""
-    mean = image.new_tensor(timm.data.IMAGENET_DEFAULT_MEAN)[:, None, None]
-    deviation = image.new_tensor(timm.data.IMAGENET_DEFAULT_STD)[:, None, None]
-    return (((image + 1) / 2 - mean) / deviation).contiguous(memory_format=torch.channels_last)
+    mean = image.new_tensor([0.485, 0.456, 0.406])[:, None, None]
+    deviation = image.new_tensor([0.229, 0.224, 0.225])[:, None, None]
+    return ((image + 1) / 2 - mean) / deviation
 
 
 def vgg16_layers(file: Path | None) -> nn.Sequential:

@@ -2,8 +2,8 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
+from castgan.networks.convolutions import DownConvolution, UpConvolution
 from castgan.networks.layers import Norm, SelfAttention, initialise, norm_layer
 
 ATTENTION_LEVEL = 4  # 1/16 of the canvas: 32 x 32 positions in U-Net 512
@@ -20,36 +20,29 @@ class UNet(nn.Module):
         innermost, bias = len(widths) - 1, norm == "instance"
         self.down = nn.ModuleList()
         for level, (outer, inner) in enumerate(zip([channels[0], *widths], widths, strict=False)):
-            convolution = nn.Conv2d(outer, inner, 4, stride=2, padding=1, bias=bias)
+            convolution = DownConvolution(outer, inner, bias)
             normalise = norm_layer(norm if 0 < level < innermost else "none", inner)
             self.down.append(nn.Sequential(convolution, normalise, nn.LeakyReLU(0.2, inplace=True)))
         self.up = nn.ModuleList()
         for level in range(innermost, 0, -1):
             inner, outer = widths[level] * (1 if level == innermost else 2), widths[level - 1]
-            block = nn.Sequential(nn.ConvTranspose2d(inner, outer, 4, 2, 1, bias=bias), norm_layer(norm, outer))
+            block = nn.Sequential(UpConvolution(inner, outer, bias), norm_layer(norm, outer))
             block.append(nn.Dropout(dropout if 4 <= level < innermost else 0))
             if attention and level == min(ATTENTION_LEVEL, innermost):
                 block.append(SelfAttention(outer))
             self.up.append(block)
-        self.to_image = nn.ConvTranspose2d(2 * widths[0], channels[1], 4, stride=2, padding=1)
+        self.to_image = UpConvolution(2 * widths[0], channels[1], bias=True)
         initialise(self)
         if residual:
             nn.init.zeros_(self.to_image.weight)
 
     def forward(self, image: Tensor) -> Tensor:
-        features, skips = image, []
+        features, skips = image.to(memory_format=torch.channels_last), []
         for down in self.down:
             features = down(features)
             skips.append(features)
         features = skips.pop().relu()
         for up in self.up:
-            features = torch.cat([skips.pop(), up(features)], dim=1).relu_()
-        drawn = self._draw(features)
+            features = torch.cat([skips.pop().relu(), up(features).relu_()], dim=1)
+        drawn = self.to_image.sum_patches(features)  # in float32: bfloat16 has too few grey levels
         return image + drawn if self.residual else drawn.tanh()
-
-    def _draw(self, features: Tensor) -> Tensor:
-        """`to_image` as a 4 x 4 patch for each position, summed in float32: faster, and finer than bfloat16."""
-        patches = functional.conv2d(features, self.to_image.weight.flatten(1).T[..., None, None]).float()
-        size = (2 * features.shape[2], 2 * features.shape[3])
-        assert self.to_image.bias is not None
-        return functional.fold(patches.flatten(2), size, 4, padding=1, stride=2) + self.to_image.bias[:, None, None]

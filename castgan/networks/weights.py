@@ -1,5 +1,6 @@
 """The weights file: one safetensors file that describes itself."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -17,7 +18,9 @@ from castgan.runs import atomic, require_known_format
 
 FORMAT_VERSION = 1
 BEST = "best.safetensors"
-Direction = Literal["remove", "paint"]
+Role = Literal["remove", "paint", "detect"]
+BUNDLED_MODEL = Path(__file__).parents[1] / "bundled" / "suppressor.safetensors"
+BUNDLED_GATE = BUNDLED_MODEL.with_name("gate.safetensors")
 
 
 @dataclass(frozen=True)
@@ -25,30 +28,27 @@ class Weights:
     architecture: Architecture
     size: int | None
     """The side of the canvas in pixels. pytorch-CycleGAN-and-pix2pix does not record it."""
-    generators: dict[str, dict[str, Tensor]]
-    """A state dict for each direction that was trained."""
+    networks: dict[str, dict[str, Tensor]]
+    """A state dict for each role that was trained."""
     provenance: dict[str, Any] = field(default_factory=dict)
     seen: frozenset[int] = frozenset()
     """Pixel fingerprints of the images that trained or picked these weights, or any that they descend from."""
 
-    def state(self, direction: Direction) -> dict[str, Tensor]:
-        if direction not in self.generators:
-            raise UsageError(f"these weights cannot {direction} casts: that takes a CycleGAN's")
-        return self.generators[direction]
-
-    def generator(self, direction: Direction) -> nn.Module:
+    def network(self, role: Role) -> nn.Module:
+        if role not in self.networks:
+            raise UsageError(f"these weights can {' and '.join(self.networks)} casts, and cannot {role} them")
         with torch.device("meta"):
             network = self.architecture.build()
         try:
-            network.load_state_dict(self.state(direction), assign=True)
+            network.load_state_dict(self.networks[role], assign=True)
         except RuntimeError:
             raise UsageError("the weights file is damaged: its tensors do not fit its architecture") from None
         return network.eval().requires_grad_(False)
 
     def save(self, path: Path) -> None:
         tensors = {
-            f"{direction}.{name}": tensor.cpu().contiguous()
-            for direction, state in self.generators.items()
+            f"{role}.{name}": tensor.cpu().contiguous()
+            for role, state in self.networks.items()
             for name, tensor in state.items()
         }
         tensors["seen"] = torch.tensor(sorted(self.seen), dtype=torch.int64)
@@ -70,6 +70,12 @@ def weights_file(model: Path) -> Path:
     return path
 
 
+def weights_digest(model: Path) -> str:
+    """Names one model in results, wherever its file lies."""
+    with weights_file(model).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
 def load_weights(model: Path) -> Weights:
     path = weights_file(model)
     if path.suffix.lower() in (".pth", ".pt"):
@@ -85,8 +91,8 @@ def load_weights(model: Path) -> Weights:
         architecture = Architecture(**description["architecture"])
     except (SafetensorError, KeyError, TypeError, ValueError):
         raise UsageError(f"{path} is damaged, or is not a castgan weights file") from None
-    generators: dict[str, dict[str, Tensor]] = {}
+    networks: dict[str, dict[str, Tensor]] = {}
     for key, tensor in tensors.items():
-        direction, _, name = key.partition(".")
-        generators.setdefault(direction, {})[name] = tensor
-    return Weights(architecture, description["preprocessing"]["size"], generators, description["provenance"], seen)
+        role, _, name = key.partition(".")
+        networks.setdefault(role, {})[name] = tensor.float() if tensor.is_floating_point() else tensor
+    return Weights(architecture, description["preprocessing"]["size"], networks, description["provenance"], seen)

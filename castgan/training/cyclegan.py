@@ -8,25 +8,27 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, l1_loss
 
-from castgan.data.augmentation import Augmentation
 from castgan.data.datasets import Canvases, Example, Examples, UnpairedExamples
 from castgan.data.sampling import matching_weights, source_weights
 from castgan.metrics.texture import texture_profile
-from castgan.networks.architecture import UNetName
+from castgan.networks.architecture import GeneratorName
 from castgan.networks.layers import Norm
 from castgan.networks.patchgan import PatchGAN
-from castgan.training.method import Method, TrainingSettings, frozen
+from castgan.training.method import Method, frozen
 from castgan.training.perceptual import PerceptualLoss
 from castgan.training.pool import ImagePool
+from castgan.training.settings import GeneratorSettings
 
 # The generator that leaves each domain, the domain that it enters, and the generator that returns.
 CYCLES = {"cast": ("remove", "clean", "paint"), "clean": ("paint", "cast", "remove")}
 
 
-class CycleGANSettings(TrainingSettings):
-    generator: UNetName = "unet512"
+class CycleGANSettings(GeneratorSettings):
+    generator: GeneratorName = "unet512"
     size: PositiveInt = 512
     norm: Norm = "instance"
+    residual: bool = False
+    """Predict the change to the image. This needs lower cycle and identity weights, or nothing changes."""
     attention: bool = True
     """Add a self-attention layer to the generators."""
     batch_size: PositiveInt = 4
@@ -46,12 +48,13 @@ class CycleGANSettings(TrainingSettings):
 class CycleGAN(Method):
     name = "cyclegan"
     paired = False
+    needs = "rows with cast = 1 and rows with cast = 0"
     settings: CycleGANSettings
 
     def __init__(self, settings: CycleGANSettings) -> None:
         super().__init__()
         self.settings = settings
-        self.generators = nn.ModuleDict({name: settings.architecture.build() for name in ("remove", "paint")})
+        self.networks = nn.ModuleDict({name: settings.architecture.build() for name in ("remove", "paint")})
         self.discriminators = nn.ModuleDict(
             {domain: PatchGAN(1, settings.discriminator_width, settings.norm) for domain in CYCLES}
         )
@@ -62,13 +65,14 @@ class CycleGAN(Method):
         if self.settings.perceptual_weight:
             self.perceptual = PerceptualLoss(file)
 
-    def examples(self, table: pd.DataFrame, augmentation: Augmentation) -> Examples | None:
+    def examples(self, table: pd.DataFrame, training: bool) -> Examples | None:
         casts, clean, settings = table[table["cast"] == "1"], table[table["cast"] == "0"], self.settings
         if casts.empty or clean.empty:
             return None
         cast_weights, clean_weights = (source_weights(rows, settings.equal_sources) for rows in (casts, clean))
         if settings.match_domains:
             clean_weights = matching_weights(clean, casts, cast_weights)
+        augmentation = settings.augmentation if training else "none"
         return UnpairedExamples(
             Canvases(casts, cast_weights, settings.size, augmentation, (settings.seed, 1)),
             Canvases(clean, clean_weights, settings.size, augmentation, (settings.seed, 2)),
@@ -78,12 +82,12 @@ class CycleGAN(Method):
         settings, losses = self.settings, {}
         for home, (there, away, back) in CYCLES.items():
             image, judge = batch[home], self.discriminators[away]
-            translated = self.generators[there](image)
-            returned = self.generators[back](translated)
+            translated = self.networks[there](image)
+            returned = self.networks[back](translated)
             losses[f"{there}/adversarial"] = (frozen(judge)(translated) - 1).square().mean()
             losses[f"{there}/cycle"] = settings.cycle_weight * l1_loss(returned, image)
             if settings.identity_weight:
-                losses[f"{back}/identity"] = settings.identity_weight * l1_loss(self.generators[back](image), image)
+                losses[f"{back}/identity"] = settings.identity_weight * l1_loss(self.networks[back](image), image)
             if self.perceptual:
                 shrunk = (avg_pool2d(picture, settings.perceptual_shrink) for picture in (returned, image))
                 losses[f"{there}/perceptual"] = settings.perceptual_weight * self.perceptual(*shrunk)
@@ -91,11 +95,11 @@ class CycleGAN(Method):
             losses[f"{there}/discriminator"] = ((real - 1).square().mean() + fake.square().mean()) / 2
         return losses
 
-    def measure(self, generators: nn.ModuleDict, batch: Example) -> tuple[dict[str, Tensor], list[Tensor]]:
+    def measure(self, networks: nn.ModuleDict, batch: Example) -> tuple[dict[str, Tensor], list[Tensor]]:
         measurements, pictures = {}, []
         for home, (there, away, back) in CYCLES.items():
-            translated = generators[there](batch[home]).clamp(-1, 1)
-            measurements[f"{there}/cycle"] = (generators[back](translated) - batch[home]).abs().mean((1, 2, 3))
+            translated = networks[there](batch[home]).clamp(-1, 1)
+            measurements[f"{there}/cycle"] = (networks[back](translated) - batch[home]).abs().mean((1, 2, 3))
             measurements[f"{there}/texture"] = texture_profile(translated) - texture_profile(batch[away])
             pictures += [batch[home], translated]
         return measurements, pictures

@@ -1,6 +1,5 @@
 """The training loop, for every method, on one device or many."""
 
-import hashlib
 import math
 import os
 from collections.abc import Iterable
@@ -17,7 +16,7 @@ from torch.utils.data import DataLoader, Subset
 
 from castgan import runs
 from castgan.data.datasets import Example, Examples
-from castgan.data.rows import with_fingerprints
+from castgan.data.rows import pixels_digest, with_fingerprints
 from castgan.data.splits import hold_out_validation
 from castgan.errors import CastganError, UsageError
 from castgan.networks.weights import BEST, Weights, load_weights
@@ -49,19 +48,18 @@ def train(method: Method, table: pd.DataFrame, run: Run, inherited: frozenset[in
     is_main = accelerator.is_main_process
 
     table = hold_out_validation(table, settings.seed)
-    table = with_fingerprints(table[table["split"] != "test"])
-    training = method.examples(table[table["split"] == "train"], settings.augmentation)
-    validation = method.examples(table[table["split"] == "val"], "none")
+    table = with_fingerprints(method.usable(table[table["split"] != "test"]))
+    training = method.examples(table[table["split"] == "train"], training=True)
+    validation = method.examples(table[table["split"] == "val"], training=False)
     if training is None:
-        needs = "pairs, as `castgan synthesize` writes them" if method.paired else "rows with cast = 1 and with cast = 0"
-        raise UsageError(f"the training part of the data must hold {needs}")
+        raise UsageError(f"the training part of the data must hold {method.needs}")
     if validation is None and is_main:
         console.print("The data has no validation part, so the last weights will count as the best.")
 
     seen = inherited | frozenset(fingerprint for row in table["fingerprints"] for fingerprint in row)
+    method.load_backbones(run.backbone)
     if run.init:
         seen |= _start_from(load_weights(run.init), method)
-    method.load_backbones(run.backbone)
     images_per_step = settings.batch_size * settings.accumulate * accelerator.num_processes
     total_steps = settings.steps or math.ceil(settings.epochs * training.epoch_length / images_per_step)
     identity = settings.model_dump(mode="json") | {"method": method.name, "processes": accelerator.num_processes}
@@ -70,7 +68,7 @@ def train(method: Method, table: pd.DataFrame, run: Run, inherited: frozenset[in
     with ExitStack() as stack:
         if is_main:
             stack.enter_context(runs.locked(run.out))
-            runs.claim(run.out, identity | {"data": _digest(table), "init": run.init and str(run.init.resolve())})
+            runs.claim(run.out, identity | {"data": pixels_digest(table), "init": run.init and str(run.init.resolve())})
         state = TrainingState(method, accelerator, total_steps)
         if (run.out / CHECKPOINT).exists():
             state.load(run.out / CHECKPOINT)
@@ -129,7 +127,7 @@ def load_batches(
 
 @torch.no_grad()
 def _validate(state: TrainingState, examples: Examples, scored: bool) -> tuple[dict[str, float], np.ndarray]:
-    """The averaged generators' figures, and a sheet with a column for each of the first examples."""
+    """The averaged networks' figures, and a sheet with a column for each of the first examples."""
     method, accelerator = state.method, state.accelerator
     count = min(examples.epoch_length, method.settings.validation_images if scored else SHEET_COLUMNS)
     measured, columns = [], []
@@ -141,28 +139,22 @@ def _validate(state: TrainingState, examples: Examples, scored: bool) -> tuple[d
         if len(columns) < SHEET_COLUMNS:
             columns.append(torch.cat(pictures, dim=2)[0, 0])
     state.averaged.train()
-    sheet = ((torch.cat(columns, dim=1) + 1) * 127.5).round().byte().cpu().numpy()
+    sheet = ((torch.cat(columns, dim=1).clamp(-1, 1) + 1) * 127.5).round().byte().cpu().numpy()
     figures = method.summarise({name: torch.cat([batch[name] for batch in measured]) for name in measured[0]})
     return figures if scored else {}, sheet
 
 
 def _start_from(weights: Weights, method: Method) -> frozenset[int]:
-    """Load the generators that `weights` has, and return what they have seen."""
+    """Load the networks that `weights` has, and return what they have seen."""
     theirs, ours = vars(weights.architecture), vars(method.settings.architecture)
     if differences := [f"{key} is {theirs[key]}, not {ours[key]}" for key in ours if theirs[key] != ours[key]]:
         raise UsageError(f"--init has another architecture than these settings: its {'; its '.join(differences)}")
-    for direction in method.generators.keys() & weights.generators.keys():
-        method.generators[direction].load_state_dict(weights.generators[direction])
+    for role in method.networks.keys() & weights.networks.keys():
+        method.networks[role].load_state_dict(weights.networks[role])
     return weights.seen
 
 
 def _snapshot(weights: Weights, state: TrainingState, figures: dict[str, float]) -> Weights:
-    generators = {direction: network.state_dict() for direction, network in state.averaged.items()}
+    networks = {role: network.state_dict() for role, network in state.averaged.items()}
     provenance = weights.provenance | {"step": state.step, "validation": figures}
-    return replace(weights, generators=generators, provenance=provenance)
-
-
-def _digest(table: pd.DataFrame) -> str:
-    """Changes with the pixels, their order, flags and parts, and not with where the files lie."""
-    rows = table[["fingerprints", "cast", "fracture", "metal", "projection", "split"]]
-    return hashlib.sha256(rows.to_csv(index=False, lineterminator="\n").encode()).hexdigest()[:16]
+    return replace(weights, networks=networks, provenance=provenance)

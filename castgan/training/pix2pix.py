@@ -2,60 +2,99 @@
 
 import pandas as pd
 import torch
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss, softplus
 
-from castgan.data.augmentation import Augmentation
 from castgan.data.datasets import Canvases, Example, Examples, PairedExamples
 from castgan.data.sampling import source_weights
+from castgan.data.simulated import Framing, MixedExamples, cast_free
 from castgan.networks.patchgan import PatchGAN
-from castgan.training.method import Method, TrainingSettings, frozen
+from castgan.training.method import Method, frozen
+from castgan.training.preservation import detail_loss, retention_loss
+from castgan.training.settings import GeneratorSettings
+
+PSNR_CEILING_DB = 50  # or the images that come back unchanged would decide which weights are best
 
 
-class Pix2PixSettings(TrainingSettings):
-    l1_weight: NonNegativeFloat = 100
+class Pix2PixSettings(GeneratorSettings):
     dropout: float = Field(0.5, ge=0, lt=1)
+    l1_weight: NonNegativeFloat = 100
+    adversarial_weight: NonNegativeFloat = 1
+    """0 trains without a discriminator."""
+    detail_weight: NonNegativeFloat = 0
+    """Weight of the error in fine detail, where losing it costs more than leaving texture."""
+    retention_weight: NonNegativeFloat = 0
+    """Weight of the contrast lost from lesions that are drawn into real and simulated casts."""
+    simulated_share: float = Field(0, ge=0, le=1)
+    """Share of the casts that are simulated on the fly, over targets with lesions drawn in."""
+    unchanged_share: float = Field(0, ge=0, le=1)
+    """Share of the inputs that have no cast and must come back as they are."""
+    crop: PositiveInt | None = None
+    """Train on squares of this many pixels, cut from the image at its size."""
+
+    @property
+    def mixes_examples(self) -> bool:
+        return bool(self.simulated_share or self.unchanged_share or self.retention_weight or self.crop)
 
 
 class Pix2Pix(Method):
     name = "pix2pix"
     paired = True
+    needs = "pairs, as `castgan synthesize` writes them, or rows with cast = 0 and --simulated-share"
     settings: Pix2PixSettings
 
     def __init__(self, settings: Pix2PixSettings) -> None:
         super().__init__()
         self.settings = settings
-        self.generators = nn.ModuleDict({"remove": settings.architecture.build(settings.dropout)})
-        self.discriminators = nn.ModuleDict({"pair": PatchGAN(2, settings.discriminator_width, settings.norm)})
+        self.networks = nn.ModuleDict({"remove": settings.architecture.build(settings.dropout)})
+        self.judge = PatchGAN(2, settings.discriminator_width, settings.norm) if settings.adversarial_weight else None
 
-    def examples(self, table: pd.DataFrame, augmentation: Augmentation) -> Examples | None:
+    def usable(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[(table["target"] != "") | ((table["cast"] != "") & self.settings.mixes_examples)]
+
+    def examples(self, table: pd.DataFrame, training: bool) -> Examples | None:
         pairs, settings = table[table["target"] != ""], self.settings
-        if pairs.empty:
+        if (cast_free(table) if settings.simulated_share else pairs).empty:
             return None
+        if settings.mixes_examples:
+            crop = settings.crop if training and settings.crop else settings.size
+            framing = Framing(settings.size, crop, settings.equal_sources, settings.seed, training)
+            probe_every = settings.batch_size if training else 1
+            return MixedExamples(table, framing, settings.simulated_share, settings.unchanged_share, probe_every)
         weights = source_weights(pairs, settings.equal_sources)
+        augmentation = settings.augmentation if training else "none"
         return PairedExamples(Canvases(pairs, weights, settings.size, augmentation, (settings.seed,)))
 
     def forward(self, batch: Example) -> dict[str, Tensor]:
-        cast, clean, judge = batch["cast"], batch["clean"], self.discriminators["pair"]
-        removed = self.generators["remove"](cast)
-        real, fake = (torch.stack([cast[:, 0], image[:, 0]], dim=-1).movedim(-1, 1) for image in (clean, removed))
-        # softplus(-logit) is the cross-entropy of calling a patch real, and softplus(logit) of calling it fake.
-        return {
-            "l1": self.settings.l1_weight * l1_loss(removed, clean),
-            "adversarial": softplus(-frozen(judge)(fake)).mean(),
-            "discriminator": (softplus(-judge(real)).mean() + softplus(judge(fake.detach())).mean()) / 2,
-        }
+        cast, clean, remove, settings = batch["cast"], batch["clean"], self.networks["remove"], self.settings
+        removed = remove(cast)
+        losses = {"l1": settings.l1_weight * l1_loss(removed, clean)}
+        if self.judge:
+            real, fake = (torch.stack([cast[:, 0], image[:, 0]], dim=-1).movedim(-1, 1) for image in (clean, removed))
+            # softplus(-logit) is the cross-entropy of calling a patch real, and softplus(logit) of calling it fake.
+            losses["adversarial"] = settings.adversarial_weight * softplus(-frozen(self.judge)(fake)).mean()
+            losses["discriminator"] = (softplus(-self.judge(real)) + softplus(self.judge(fake.detach()))).mean() / 2
+        if settings.detail_weight:
+            losses["detail"] = settings.detail_weight * detail_loss(removed, clean)
+        if settings.retention_weight:
+            probe, probed = batch["probe"][:1], batch["probed"][:1]  # one of the batch, as it costs two more passes
+            without, with_lesions = remove(torch.cat([probe, probed])).chunk(2)
+            losses["retention"] = settings.retention_weight * retention_loss(with_lesions - without, probed - probe)
+        return losses
 
-    def measure(self, generators: nn.ModuleDict, batch: Example) -> tuple[dict[str, Tensor], list[Tensor]]:
+    def measure(self, networks: nn.ModuleDict, batch: Example) -> tuple[dict[str, Tensor], list[Tensor]]:
         cast, clean, area = batch["cast"], batch["clean"], batch["area"]
-        removed = generators["remove"](cast).clamp(-1, 1)
+        removed = networks["remove"](cast).clamp(-1, 1)
 
         def psnr_db(image: Tensor) -> Tensor:
             squared_error = (((image - clean) / 2).square() * area).sum((1, 2, 3)) / area.sum((1, 2, 3))
-            return -10 * squared_error.clamp(min=1e-10).log10()
+            return (-10 * squared_error.log10()).clamp(max=PSNR_CEILING_DB)
 
-        return {"psnr_db": psnr_db(removed), "do_nothing_psnr_db": psnr_db(cast)}, [cast, removed, clean]
+        pictures = [cast, removed, clean]
+        if "probe" in batch:
+            pictures += [batch["probed"], networks["remove"](batch["probed"])]
+        return {"psnr_db": psnr_db(removed), "do_nothing_psnr_db": psnr_db(cast)}, pictures
 
     def summarise(self, measurements: dict[str, Tensor]) -> dict[str, float]:
         means = {name: values.mean().item() for name, values in measurements.items()}

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import DistributedDataParallelKwargs, gather_object
+from timm.optim import Muon
 from torch import Tensor
 
 from castgan.data.datasets import Example
@@ -40,18 +41,18 @@ class TrainingState:
         self.method = method.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.accelerator, self.settings, self.total_steps = accelerator, method.settings, total_steps
         self.trained = {name: weight for name, weight in method.named_parameters() if weight.requires_grad}
-        adam = torch.optim.Adam(self.trained.values(), betas=self.settings.adam_betas, fused=True)
-        self.losses_of, self.optimizer = accelerator.prepare(method, adam)
-        self.averaged = method.generators
+        self.losses_of, self.optimizer = accelerator.prepare(method, self._optimizer())
+        self.averaged = method.networks
         if self.settings.ema_half_life_steps:
-            self.averaged = copy.deepcopy(method.generators).requires_grad_(False)
+            self.averaged = copy.deepcopy(method.networks).requires_grad_(False)
         self.step = 0
         self.best_error = float("inf")
 
     @property
     def learning_rate(self) -> float:
         decay_steps = max(self.settings.decay_share * self.total_steps, 1)
-        return self.settings.learning_rate * min(1, (self.total_steps - self.step) / decay_steps)
+        warmth = (self.step + 1) / (self.settings.warmup_steps + 1)
+        return self.settings.learning_rate * min(warmth, 1, (self.total_steps - self.step) / decay_steps)
 
     def advance(self, batches: list[Example]) -> dict[str, Tensor]:
         """Take one optimiser step on the mean of the batches' losses, and return those means."""
@@ -107,10 +108,16 @@ class TrainingState:
         if self.accelerator.scaler and checkpoint["scaler"]:
             self.accelerator.scaler.load_state_dict(checkpoint["scaler"])
 
+    def _optimizer(self) -> torch.optim.Optimizer:
+        weights, betas = list(self.trained.values()), self.settings.adam_betas
+        if self.settings.optimizer == "muon":
+            return Muon(weights, nesterov=True, betas=betas, adjust_lr_fn="match_rms_adamw")
+        return torch.optim.Adam(weights, betas=betas, fused=True)
+
     @torch.no_grad()
     def _average(self) -> None:
         # A short memory at first, so that the random start is soon forgotten (Karras et al. 2020).
         half_life_steps = min(self.settings.ema_half_life_steps, self.step / 20)
         share = 1 - 0.5 ** (EMA_EVERY_STEPS / half_life_steps)
-        for average, weight in zip(self.averaged.parameters(), self.method.generators.parameters(), strict=True):
+        for average, weight in zip(self.averaged.parameters(), self.method.networks.parameters(), strict=True):
             average.lerp_(weight, share)

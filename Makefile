@@ -1,0 +1,57 @@
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+PYTHON ?= python3
+
+GPUS ?= 1
+VARIANT = $(if $(PRESET),-$(PRESET))
+PAIRS ?= outputs/pairs$(VARIANT)
+CASTGAN = $(BIN)/castgan
+LAUNCH = $(if $(filter 1,$(GPUS)),$(CASTGAN),$(BIN)/torchrun --standalone --nproc-per-node $(GPUS) -m castgan)
+flag = $(if $(2),--$(1) $(2))
+path = $(if $(2),--$(1) "$(2)")
+RUN = $(call flag,preset,$(PRESET)) $(call path,split,$(SPLIT)) $(call path,out,$(OUT)) $(ARGS)
+
+.PHONY: install suppress train-cyclegan synthesize train-pix2pix experiments bench test test-slow test-gpu lint
+
+install: $(INSTALLED)
+
+$(INSTALLED): setup.cfg
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --editable ".[dev]"
+	touch $@
+
+suppress: install
+	$(CASTGAN) suppress "$(or $(IN),$(error give IN=))" "$(or $(OUT),$(error give OUT=))" \
+		$(call path,model,$(or $(MODEL),$(if $(PRESET),checkpoints/pix2pix$(VARIANT)))) $(ARGS)
+
+train-cyclegan: install
+	$(LAUNCH) train cyclegan $(call flag,data,$(DATA)) $(RUN)
+
+synthesize: install
+	$(CASTGAN) synthesize $(or $(DATA),$(error give DATA=)) "$(or $(OUT),$(PAIRS))" \
+		--model "$(or $(MODEL),checkpoints/cyclegan$(VARIANT))" $(call path,split,$(SPLIT)) $(ARGS)
+
+train-pix2pix: install
+	$(LAUNCH) train pix2pix $(call flag,data,$(or $(DATA),$(wildcard $(PAIRS)))) $(RUN)
+
+experiments: install
+	$(LAUNCH) study architectures $(call flag,data,$(or $(DATA),$(wildcard $(PAIRS)))) $(RUN)
+
+bench: install
+	$(CASTGAN) bench $(call path,data,$(DATA)) $(ARGS)
+
+test: install
+	$(BIN)/pytest $(ARGS)
+
+test-slow: install
+	$(BIN)/pytest -m slow $(ARGS)
+
+test-gpu: install
+	$(BIN)/pytest -m gpu $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

@@ -1,0 +1,51 @@
+"""castgan suppress"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from tyro.conf import Positional, arg
+
+from castgan.cli.folders import FolderFlags, report
+from castgan.cli.parsing import parse
+from castgan.data.layouts import read_layout
+from castgan.errors import UsageError
+from castgan.networks.devices import keep_freed_memory
+from castgan.networks.weights import BUNDLED_GATE, BUNDLED_MODEL
+from castgan.translation.suppression import suppress_files
+from castgan.translation.suppressor import Suppressor
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags(FolderFlags):
+    source: Annotated[Positional[Path], arg(metavar="IN")]
+    """An image, or a folder of them."""
+    out: Annotated[Positional[Path], arg(metavar="OUT")]
+    """The folder that will mirror IN, or for one image a file name."""
+    model: Path | None = None
+    """A weights file, a run folder or a *_net_G*.pth, in place of the bundled model."""
+    gate: Path | None = None
+    """A cast classifier, in place of the bundled one."""
+    all: bool = False
+    """Send every image through the model. By default, those without a cast are copied."""
+    data: Path | None = None
+    """A manifest whose cast column says which images to change."""
+    strength: float = 1.0
+    """From 0, which changes nothing, to 1."""
+
+
+def suppress(arguments: list[str]) -> int:
+    flags = parse("suppress", Flags, arguments)
+    if flags.all and (flags.data or flags.gate):
+        raise UsageError("--all leaves nothing for --data or --gate to choose")
+    keep_freed_memory()
+    suppressor = Suppressor(
+        flags.model or BUNDLED_MODEL,
+        gate=None if flags.all else flags.gate or BUNDLED_GATE,
+        strength=flags.strength,
+        device=flags.device,
+        precision=flags.precision,
+        size=flags.size,
+    )
+    manifest = read_layout(flags.data) if flags.data else None
+    return report(suppress_files(suppressor, flags.source, flags.out, manifest, flags.overwrite), flags)

@@ -1,0 +1,39 @@
+"""castgan synthesize"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from tyro.conf import Positional, arg
+
+from castgan.cli.folders import FolderFlags, report
+from castgan.cli.parsing import parse
+from castgan.data.sources import Sources
+from castgan.errors import UsageError
+from castgan.networks.devices import keep_freed_memory
+from castgan.translation.inference import Model
+from castgan.translation.synthesis import synthesize_pairs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags(FolderFlags):
+    paths: Annotated[Positional[tuple[Path, ...]], arg(metavar="IN [IN ...] OUT")]
+    """Folders of cast-free images, manifests or data sets; then the folder for the pairs."""
+    model: Path | None = None
+    """A CycleGAN's weights or run folder, in place of the simulator."""
+    split: Path | None = None
+    """A table of patients and their parts, to record in the pairs' manifest."""
+    patient_pattern: str | None = None
+    """Take the patient from the file name: the first group of this regular expression."""
+    seed: int = 0
+    """The simulator's seed."""
+
+
+def synthesize(arguments: list[str]) -> int:
+    flags = parse("synthesize", Flags, arguments)
+    if len(flags.paths) < 2 or flags.seed < 0:
+        raise UsageError("give IN and OUT, and a seed that is not negative")
+    keep_freed_memory()
+    table = Sources(flags.paths[:-1], flags.split, flags.patient_pattern).read()
+    painter = Model(flags.model, "paint", flags.device, flags.precision, flags.size) if flags.model else None
+    return report(synthesize_pairs(table, flags.paths[-1], painter, flags.seed, flags.overwrite), flags)

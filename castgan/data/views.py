@@ -1,0 +1,99 @@
+"""Random views of a limb: any turn, zoom and contrast, with the limb's coordinates carried along."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from castgan.data.rows import Row, read_row
+from castgan.errors import ImageError
+from castgan.imaging.geometry import shrunk
+from castgan.simulation.fields import blur, log_uniform, noise, ramp
+from castgan.simulation.limb import RADIUS_MM, Limb, find_limb
+
+CLOSE_UP_ZOOM = 3.5
+CACHED_IMAGES = 2048  # about 1 GB at a size of 512
+
+
+@dataclass(frozen=True)
+class View:
+    images: list[np.ndarray]
+    """The row's image and any target, (crop, crop) from 0 to 1."""
+    area: np.ndarray
+    limb: Limb | None
+
+
+def view(row: Row, size: int, crop: int, random: Generator | None, widen: bool = False) -> View:
+    """A square of `crop` pixels, from the image as a network sees it at `size`. Without `random`, its middle."""
+    key = row["image"], row["target"], row.get("side_by_side", "")
+    images, limb = _load(key, round(1.2 * size))
+    zoom, angle, centre = 1.0, 0.0, np.array([0.5, 0.5])
+    if random:
+        zoom = log_uniform(random, 0.75, 1.35)
+        if limb and int(row["side"]) > CLOSE_UP_ZOOM * size and crop < size and random.random() < 0.65:
+            # A large image of a whole arm also holds a close view of its wrist.
+            images, limb = _load(key, round(CLOSE_UP_ZOOM * size))
+            radius = RADIUS_MM * limb.px_per_mm / max(limb.maps.shape) if limb else 1
+            zoom = float(np.clip(random.uniform(0.12, 0.22) / radius, 1, 1.2 * CLOSE_UP_ZOOM))
+        angle = random.normal(0, 9) + random.choice([0, 180, 90, 270, random.uniform(0, 360)], p=[0.5, 0.2, 0.1, 0.1, 0.1])
+        centre = _on_limb(limb, random) if limb and random.random() < 0.93 else random.random(2)
+
+    extent = np.array(images[0].shape[::-1], float)
+    scale = zoom * size / extent.max()
+    margin = np.minimum(0.42 * crop / scale, extent / 2)
+    centre = np.clip(centre * extent, margin, extent - margin)
+    matrix = cv2.getRotationMatrix2D(tuple(centre), angle, scale)
+    matrix[:, 2] += crop / 2 - centre
+    if random and random.random() < 0.5:
+        matrix[0] = [0, 0, crop] - matrix[0]
+    area = cv2.warpAffine(np.ones(images[0].shape, np.uint8), matrix, (crop, crop), flags=cv2.INTER_NEAREST)
+    pictures = [
+        cv2.warpAffine(image, matrix, (crop, crop), flags=cv2.INTER_CUBIC).astype(np.float32) / 65535 for image in images
+    ]
+    if limb:
+        enlarge = extent.max() / max(limb.maps.shape[:2])
+        limb = limb.warped(matrix @ [[enlarge, 0, enlarge / 2], [0, enlarge, enlarge / 2], [0, 0, 1]], (crop, crop))
+    seen = View(pictures, area, limb)
+    if random and widen and limb and limb.air > 0.02 and random.random() < 0.4:
+        seen = _widened(seen, limb)
+    return _reprocessed(seen, random) if random else seen
+
+
+@lru_cache(CACHED_IMAGES)
+def _load(key: tuple[str, str, str], side: int) -> tuple[list[np.ndarray], Limb | None]:
+    row = dict(zip(("image", "target", "side_by_side"), key, strict=True))
+    images = [shrunk(image.grey(), side) for image in read_row(row)]
+    try:
+        limb = find_limb(images[-1])
+    except ImageError:
+        limb = None
+    return [(image * 65535).astype(np.uint16) for image in images], limb
+
+
+def _on_limb(limb: Limb, random: Generator) -> np.ndarray:
+    """A point as shares of the width and the height."""
+    outside = limb.maps[..., 0]
+    candidates = np.flatnonzero(outside <= max(outside.min(), 0))
+    return (np.array(np.unravel_index(random.choice(candidates), outside.shape)) / outside.shape)[::-1]
+
+
+def _widened(seen: View, limb: Limb) -> View:
+    """Open the collimator, as is done for a cast: all that lies beside the limb becomes air."""
+    air = ramp((limb.maps[..., 0] - 2) / 3)
+    return View([image + air * (limb.air - image) for image in seen.images], seen.area | (air > 0), limb)
+
+
+def _reprocessed(seen: View, random: Generator) -> View:
+    """Another console: its own tone curve, edge enhancement and noise."""
+    gamma, gain = log_uniform(random, 0.75, 1.35), log_uniform(random, 0.8, 1.25)
+    sharpening, sigma_px = random.choice([0, random.uniform(-0.2, 0.9)]).item(), log_uniform(random, 1, 14)
+    grain = random.choice([0, log_uniform(random, 0.002, 0.015)]).item() * noise(random, seen.area.shape, 1)
+
+    def process(image: np.ndarray) -> np.ndarray:
+        enhanced = image + (sharpening * (image - blur(image, sigma_px)) + grain) * np.minimum(5 * image, 1)
+        return np.minimum(gain * enhanced.clip(0) ** gamma, 1)
+
+    limb = seen.limb and replace(seen.limb, air=gain * seen.limb.air**gamma)
+    return View([process(image) for image in seen.images], seen.area, limb)

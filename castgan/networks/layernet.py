@@ -1,0 +1,61 @@
+"""castgan's own generator. It never draws anatomy: it estimates the cast, as a layer to take away."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+MAX_GAIN = 0.5  # the most contrast that is given back, as a share of what the cast left
+DETAIL_PX = 8
+
+
+class LayerNet(nn.Module):
+    """Takes any height and width. It has no normalisation, so a pixel's result depends only on its surroundings."""
+
+    def __init__(self, widths: list[int]) -> None:
+        super().__init__()
+        self.stride = 2 ** len(widths)
+        self.stem = nn.Conv2d(8, widths[0], 3, padding=1)
+        self.down = nn.ModuleList(
+            nn.Sequential(nn.Conv2d(outer, inner, 2, stride=2), Residual(inner)) for outer, inner in pairwise(widths)
+        )
+        self.bottom = Residual(widths[-1])
+        self.narrow = nn.ModuleList(nn.Conv2d(inner, outer, 1) for outer, inner in pairwise(widths))
+        self.up = nn.ModuleList(Residual(width) for width in widths[:-1])
+        self.to_layer = nn.Conv2d(widths[0], 4, 3, padding=1)
+        self.to_gain = nn.Conv2d(widths[-2], 1, 1)
+        for head in (self.to_layer, self.to_gain):
+            nn.init.zeros_(head.weight)
+            nn.init.zeros_(head.bias)  # type: ignore[arg-type]
+
+    def forward(self, image: Tensor) -> Tensor:
+        height, width = image.shape[2:]
+        image = functional.pad(image, (0, -width % self.stride, 0, -height % self.stride), mode="replicate")
+        detail = image - _enlarged(functional.avg_pool2d(image, DETAIL_PX), image)
+        # Each 2 x 2 block becomes channels, which costs a quarter as much as full size and loses nothing.
+        blocks = functional.pixel_unshuffle(torch.cat([2 * image + 1, 8 * detail], dim=1), 2)
+        skips = [self.stem(blocks.contiguous(memory_format=torch.channels_last)).relu_()]
+        for down in self.down:
+            skips.append(down(skips[-1]))
+        features = self.bottom(skips.pop())
+        for level in reversed(range(len(self.up))):
+            features = self.up[level](skips.pop() + functional.interpolate(self.narrow[level](features), scale_factor=2))
+            if level == len(self.up) - 1:
+                # The gain is smooth, so it scales a fracture line and the bone around it alike.
+                gain = MAX_GAIN * _enlarged(self.to_gain(features).float(), image).tanh()
+        layer = functional.pixel_shuffle(self.to_layer(features).float(), 2) / 8
+        return (image + gain * detail - layer)[..., :height, :width]
+
+
+class Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.first, self.second = (nn.Conv2d(channels, channels, 3, padding=1) for _ in range(2))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.second(self.first(features).relu_()).add_(features)
+
+
+def _enlarged(coarse: Tensor, like: Tensor) -> Tensor:
+    return functional.interpolate(coarse, like.shape[2:], mode="bilinear")

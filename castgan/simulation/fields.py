@@ -1,0 +1,45 @@
+"""Smooth and random fields, at a cost that does not grow with their scale."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+TILE = 48
+
+
+def blur(image: np.ndarray, sigma_px: float) -> np.ndarray:
+    shrink = int(min(sigma_px / 2, min(image.shape) / 4))
+    if shrink < 2:
+        return cv2.GaussianBlur(image, (0, 0), sigma_px)
+    small = cv2.resize(image, (image.shape[1] // shrink, image.shape[0] // shrink), interpolation=cv2.INTER_AREA)
+    return cv2.resize(cv2.GaussianBlur(small, (0, 0), sigma_px / shrink), image.shape[::-1])
+
+
+def noise(random: Generator, shape: tuple[int, ...], grain_px: float) -> np.ndarray:
+    """Noise of unit variance. Grains finer than a pixel average out, as they do on a detector."""
+    if grain_px <= 1:
+        return random.standard_normal(shape, np.float32) * grain_px
+    # Cubic up to eight samples a grain; past that, linear looks the same and is several times faster.
+    samples = min(grain_px, 8)
+    rows, columns = (max(round(length * samples / grain_px), 2) for length in shape)
+    coarse = random.standard_normal((int(rows / samples) + 3, int(columns / samples) + 3), np.float32)
+    top, left = random.integers(int(samples), int(2 * samples), 2) - 1
+    smooth = cv2.resize(coarse, None, fx=samples, fy=samples, interpolation=cv2.INTER_CUBIC)
+    return cv2.resize(smooth[top : top + rows, left : left + columns], shape[::-1])
+
+
+def noise_at(random: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Noise whose grains are one unit of the coordinates `x` and `y`, so that it stretches and bends with them."""
+    tile = cv2.resize(np.pad(random.standard_normal((TILE, TILE), np.float32), 2, "wrap"), None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
+    columns, rows = (3 * (axis - TILE * np.floor(axis / TILE) + 2) for axis in (x, y))
+    return cv2.remap(tile, columns, rows, cv2.INTER_LINEAR)
+
+
+def ramp(value: np.ndarray) -> np.ndarray:
+    """A smooth step from 0, at -1 and below, to 1, at 1 and above."""
+    clipped = value.clip(-1, 1)
+    return 0.5 + clipped * (0.75 - 0.25 * clipped * clipped)
+
+
+def log_uniform(random: Generator, low: float, high: float) -> float:
+    return low * (high / low) ** random.random()

@@ -1,0 +1,74 @@
+"""The settings that methods share."""
+
+from abc import abstractmethod
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from castgan.data.augmentation import Augmentation
+from castgan.networks.architecture import LEVELS, Architecture, GeneratorName
+from castgan.networks.devices import Precision
+from castgan.networks.layers import Norm
+from castgan.settings import Settings
+
+
+class TrainingSettings(Settings):
+    size: PositiveInt = 1024
+    """The longer side, in pixels, at which the network sees an image."""
+    epochs: PositiveInt = 100
+    steps: PositiveInt | None = None
+    """Train for this many optimiser steps instead of whole epochs."""
+    batch_size: PositiveInt = 1
+    """Images at once in each process."""
+    accumulate: PositiveInt = 1
+    """Batches in each optimiser step."""
+    optimizer: Literal["adam", "muon"] = "adam"
+    learning_rate: PositiveFloat = 2e-4
+    warmup_steps: NonNegativeInt = 0
+    decay_share: float = Field(0.5, ge=0, le=1)
+    """The last share of the run, over which the learning rate falls to zero."""
+    adam_betas: tuple[float, float] = (0.5, 0.999)
+    ema_half_life_steps: NonNegativeInt = 500
+    """Half-life of the running average of the weights, which is what gets saved. 0 turns it off."""
+    equal_sources: bool = False
+    """Show each data set equally often, whatever its size."""
+    precision: Precision = "auto"
+    seed: NonNegativeInt = 0
+    validate_every: PositiveInt = 1000
+    """Steps between validations, sample sheets and checkpoints."""
+    validation_images: PositiveInt = 200
+    """The most images that one validation scores."""
+    phantoms: NonNegativeInt = 0
+    """Without --data, train on this many drawn wrists."""
+
+    @property
+    @abstractmethod
+    def architecture(self) -> Architecture: ...
+
+
+class GeneratorSettings(TrainingSettings):
+    generator: GeneratorName = "unet1024"
+    width: PositiveInt = 64
+    """Channels in the generator's first level."""
+    max_width: PositiveInt = 512
+    """Channels in its widest levels."""
+    norm: Norm = "batch"
+    attention: bool = False
+    """Add a self-attention layer to a U-Net."""
+    residual: bool = True
+    """Have a U-Net predict the change to the image, not the image."""
+    discriminator_width: PositiveInt = 64
+    augmentation: Augmentation = "full"
+
+    @model_validator(mode="after")
+    def _canvas_fits(self) -> Self:
+        if self.size % self.architecture.stride:
+            raise ValueError(f"{self.generator} needs a size that is a multiple of {self.architecture.stride}")
+        return self
+
+    @property
+    def architecture(self) -> Architecture:
+        depth = LEVELS[self.generator]
+        if self.generator == "layer":
+            return Architecture("layer", depth, self.width, self.max_width, "none", residual=True)
+        return Architecture("unet", depth, self.width, self.max_width, self.norm, self.attention, self.residual)

@@ -1,0 +1,1 @@
+"""Apply a generator to arrays and folders. Suppression and synthesis share it."""

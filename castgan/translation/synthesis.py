@@ -1,0 +1,66 @@
+"""Paint casts on cast-free images, and write the pairs with their manifest."""
+
+import os
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from castgan import runs
+from castgan.data.layouts import MANIFEST
+from castgan.data.manifest import write_manifest
+from castgan.data.rows import of_seen_patients, survey
+from castgan.data.sources import PROVENANCE
+from castgan.errors import UsageError
+from castgan.simulation.casts import add_cast
+from castgan.translation.inference import Model
+from castgan.translation.mirror import Job, Outcome, Summary, mirror_folder
+
+
+def synthesize_pairs(table: pd.DataFrame, out: Path, painter: Model | None, seed: int, overwrite: bool = False) -> Summary:
+    """Write `cast/`, `clean/` and `labels/`, with one name for each pair. Without a painter, casts are simulated."""
+    clean = table[(table["cast"] != "1") & ~table["image"].str.startswith(f"{out.resolve()}{os.sep}")]
+    clean = clean.drop_duplicates("image")
+    if clean.empty:
+        raise UsageError("there are no cast-free images to paint")
+    if (out / MANIFEST).exists() and not (out / PROVENANCE).exists():
+        raise UsageError(f"{out} holds a manifest that castgan did not synthesize: choose another OUT")
+
+    def paint(grey: np.ndarray) -> Outcome:
+        if painter:
+            return Outcome("painted", "a learned cast", painter.change(grey), model=painter.digest)
+        # Seeded by the pixels, so an image gets the same cast whatever else is in the folder.
+        return Outcome("painted", "a simulated cast", add_cast(grey, np.random.default_rng([seed, zlib.crc32(grey)])) - grey)
+
+    root = Path(os.path.commonpath([Path(image).parent for image in clean["image"]]))
+    names = [Path(image).relative_to(root) for image in clean["image"]]
+    recipe = f"{painter.digest} {painter.size} {painter.dtype}" if painter else f"simulator {seed}"
+    jobs = [Job(root / name, f"cast/{name.as_posix()}", paint, recipe) for name in names]
+    jobs += [Job(root / name, f"clean/{name.as_posix()}", lambda _: Outcome("copied", "the target"), "copy") for name in names]
+    summary = mirror_folder(jobs, out, overwrite)
+
+    out, failed = out.resolve(), {entry.image.partition("/")[2] for entry in summary.failures}
+    pairs = clean.assign(
+        image=[str(out / "cast" / name) for name in names],
+        target=[str(out / "clean" / name) for name in names],
+        labels=[_copy_labels(labels, out / "labels" / name.with_suffix(".txt")) for labels, name in zip(clean["labels"], names, strict=True)],
+        cast="1",
+    )
+    seen = _seen_through_patients(table, painter.seen) if painter and painter.seen else frozenset()
+    runs.write_json(out / PROVENANCE, {"made_by": recipe, "seen": [f"{fingerprint:x}" for fingerprint in sorted(seen)]})
+    write_manifest(out / MANIFEST, pairs[[name.as_posix() not in failed for name in names]])
+    return summary
+
+
+def _copy_labels(source: str, destination: Path) -> str:
+    if not source:
+        return ""
+    runs.write_bytes(destination, Path(source).read_bytes())
+    return str(destination)
+
+
+def _seen_through_patients(table: pd.DataFrame, seen: frozenset[int]) -> frozenset[int]:
+    """The pairs hold no real cast image, so a patient who was seen in one is marked on the cast-free images too."""
+    table = survey(table)
+    return seen.union(*table["fingerprints"][of_seen_patients(table, seen)])
