@@ -12,7 +12,7 @@ flag = $(if $(2),--$(1) $(2))
 path = $(if $(2),--$(1) "$(2)")
 RUN = $(call flag,preset,$(PRESET)) $(call path,split,$(SPLIT)) $(call path,out,$(OUT)) $(ARGS)
 
-.PHONY: install suppress train-cyclegan synthesize train-pix2pix experiments bench test test-slow test-gpu lint
+.PHONY: install demo suppress train-cyclegan synthesize train-pix2pix experiments bench test test-slow test-gpu lint
 
 install: $(INSTALLED)
 
@@ -20,6 +20,9 @@ $(INSTALLED): setup.cfg
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --editable ".[dev]"
 	touch $@
+
+demo: install
+	$(CASTGAN) demo $(OUT)
 
 suppress: install
 	$(CASTGAN) suppress "$(or $(IN),$(error give IN=))" "$(or $(OUT),$(error give OUT=))" \

@@ -31,7 +31,7 @@ class RecipeFlags(Sources):
     out: Path | None = None
     """The run folder. The same command resumes the run in it."""
     backbone: Path | None = None
-    """ImageNet weights as a local file, in place of a download: VGG16's, or the classifier's."""
+    """ImageNet weights as a local file, in place of a download: VGG16's, ResNet-50's or the classifier's."""
     device: str = "auto"
     """cpu or cuda."""
     workers: int | None = None
@@ -78,9 +78,9 @@ def print_json(result: Any) -> None:
     print(json.dumps(result, indent=2))
 
 
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    table = Table(*header, box=None, pad_edge=False)
-    for row in rows:
+def print_table(rows: list[list[str]]) -> None:
+    table = Table(*rows[0], box=None, pad_edge=False)
+    for row in rows[1:]:
         table.add_row(*row)
     Console(markup=False, emoji=False, highlight=False, width=240).print(table)
 
@@ -90,7 +90,7 @@ def print_mapping(result: dict[str, Any], as_json: bool) -> None:
         return print_json(result)
     for title, entries in result.items():
         cells = [[key, _text(value)] for key, value in entries.items()]
-        print_table([title, ""], cells)
+        print_table([[title, ""], *cells])
 
 
 def _text(value: Any) -> str:

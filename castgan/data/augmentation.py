@@ -13,7 +13,9 @@ class Augmenter:
         steps = [] if kind == "none" else [albumentations.HorizontalFlip()]
         if kind == "full":
             steps += [
-                albumentations.Affine(scale=(0.9, 1.25), keep_ratio=True, translate_percent=(-0.05, 0.05), rotate=(-8, 8)),
+                albumentations.Affine(
+                    scale=(0.9, 1.25), keep_ratio=True, translate_percent=(-0.05, 0.05), rotate=(-8, 8)
+                ),
                 albumentations.RandomGamma(gamma_limit=(85, 118)),
             ]
         self.steps = albumentations.Compose(steps)

@@ -39,7 +39,9 @@ def read_table(path: Path, required: tuple[str, ...]) -> pd.DataFrame:
     except (OSError, ValueError, csv.Error) as error:
         raise UsageError(f"cannot read {path}: {str(error).strip()}") from None
     table = table.fillna("").apply(lambda column: column.str.strip()).set_axis(table.index + 1)
-    table = table.iloc[1:].set_axis(table.iloc[0].str.lower().tolist(), axis="columns").drop(columns="", errors="ignore")
+    table = (
+        table.iloc[1:].set_axis(table.iloc[0].str.lower().tolist(), axis="columns").drop(columns="", errors="ignore")
+    )
     if missing := [name for name in required if name not in table]:
         raise UsageError(f"{path}: row 1 has no {missing[0]!r} column; it has {', '.join(table.columns)}")
     if table.columns.has_duplicates:
@@ -61,7 +63,9 @@ def read_manifest(path: Path) -> pd.DataFrame:
 
 def write_manifest(path: Path, table: pd.DataFrame) -> None:
     folder = path.parent.resolve()
-    relative = {name: [cell and Path(os.path.relpath(cell, folder)).as_posix() for cell in table[name]] for name in PATHS}
+    relative = {
+        name: [cell and Path(os.path.relpath(cell, folder)).as_posix() for cell in table[name]] for name in PATHS
+    }
     in_use = [name for name in table if name == "image" or (table[name] != "").any()]
     write_table(path, table.assign(**relative)[in_use])
 
@@ -73,7 +77,7 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 def complete(table: pd.DataFrame) -> pd.DataFrame:
     """Give `table` every standard column, so that no reader has to ask."""
-    return table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table.columns]))).fillna("").astype(str)
+    return table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table.columns]))).astype(object).fillna("").astype(str)
 
 
 def _spelled_alike(path: Path, column: pd.Series) -> pd.Series:

@@ -38,13 +38,17 @@ class Views:
 
     def draw(self, number: int, random: Generator, widen: bool = False) -> View:
         framing = self.framing
-        return view(self.rows[self.order[number]], framing.size, framing.crop, random if framing.training else None, widen)
+        return view(
+            self.rows[self.order[number]], framing.size, framing.crop, random if framing.training else None, widen
+        )
 
 
 class MixedExamples(Examples):
-    """Stored pairs, simulated pairs and cast-free images; and, as `probe` and `probed`, a cast with and without lesions."""
+    """Stored pairs, simulated pairs and cast-free images. `probe` is a cast, and `probed` the same with lesions."""
 
-    def __init__(self, table: pd.DataFrame, framing: Framing, simulated_share: float, unchanged_share: float, probe_every: int) -> None:
+    def __init__(
+        self, table: pd.DataFrame, framing: Framing, simulated_share: float, unchanged_share: float, probe_every: int
+    ) -> None:
         unpaired = table["target"] == ""
         self.pairs = Views(table[~unpaired], framing, 1)
         self.clean = Views(cast_free(table), framing, 2)
@@ -71,7 +75,9 @@ class MixedExamples(Examples):
         if self.real and random.random() < 0.75:
             seen = self.real.draw(draw, random)
             cast = seen.images[0]
-        probed = add_lesions(cast, seen.limb, random, fractures=4, hardware=random.integers(2)) if seen.limb else cast
+        probed = (
+            add_lesions(cast, seen.limb, random, fractures=4, hardware=int(random.integers(2))) if seen.limb else cast
+        )
         return example | {"probe": as_tensor(cast), "probed": as_tensor(probed)}
 
 

@@ -30,7 +30,7 @@ def draw_split(table: pd.DataFrame, shares: Shares, seed: int, cast_shares: Shar
 
 
 def hold_out_validation(table: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Give every row a part. With no validation part, a tenth of the training patients becomes one, if they are known."""
+    """Give every row a part. Failing a validation part, a tenth of the training patients, if known, becomes one."""
     parts_of_patients = table[(table["patient"] != "") & (table["split"] != "")].groupby("patient")["split"].first()
     table = table.assign(split=table["split"].mask(table["split"] == "", table["patient"].map(parts_of_patients)))
     table = table.fillna({"split": "train"})

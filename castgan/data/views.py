@@ -37,7 +37,9 @@ def view(row: Row, size: int, crop: int, random: Generator | None, widen: bool =
             images, limb = _load(key, round(CLOSE_UP_ZOOM * size))
             radius = RADIUS_MM * limb.px_per_mm / max(limb.maps.shape) if limb else 1
             zoom = float(np.clip(random.uniform(0.12, 0.22) / radius, 1, 1.2 * CLOSE_UP_ZOOM))
-        angle = random.normal(0, 9) + random.choice([0, 180, 90, 270, random.uniform(0, 360)], p=[0.5, 0.2, 0.1, 0.1, 0.1])
+        angle = random.normal(0, 9) + random.choice(
+            [0, 180, 90, 270, random.uniform(0, 360)], p=[0.5, 0.2, 0.1, 0.1, 0.1]
+        )
         centre = _on_limb(limb, random) if limb and random.random() < 0.93 else random.random(2)
 
     extent = np.array(images[0].shape[::-1], float)
@@ -50,7 +52,8 @@ def view(row: Row, size: int, crop: int, random: Generator | None, widen: bool =
         matrix[0] = [0, 0, crop] - matrix[0]
     area = cv2.warpAffine(np.ones(images[0].shape, np.uint8), matrix, (crop, crop), flags=cv2.INTER_NEAREST)
     pictures = [
-        cv2.warpAffine(image, matrix, (crop, crop), flags=cv2.INTER_CUBIC).astype(np.float32) / 65535 for image in images
+        cv2.warpAffine(image, matrix, (crop, crop), flags=cv2.INTER_CUBIC).astype(np.float32) / 65535
+        for image in images
     ]
     if limb:
         enlarge = extent.max() / max(limb.maps.shape[:2])

@@ -30,7 +30,10 @@ class Placement:
     @property
     def window(self) -> tuple[slice, ...]:
         """The rows and columns of the canvas that hold the image."""
-        return tuple(slice((room - length) // 2, (room + length) // 2) for room, length in zip(self.canvas_shape, self.scaled_shape, strict=True))
+        return tuple(
+            slice((room - length) // 2, (room + length) // 2)
+            for room, length in zip(self.canvas_shape, self.scaled_shape, strict=True)
+        )
 
     def place(self, image: np.ndarray) -> np.ndarray:
         canvas = np.zeros(self.canvas_shape, np.float32)

@@ -40,7 +40,9 @@ class LayerNet(nn.Module):
             skips.append(down(skips[-1]))
         features = self.bottom(skips.pop())
         for level in reversed(range(len(self.up))):
-            features = self.up[level](skips.pop() + functional.interpolate(self.narrow[level](features), scale_factor=2))
+            features = self.up[level](
+                skips.pop() + functional.interpolate(self.narrow[level](features), scale_factor=2)
+            )
             if level == len(self.up) - 1:
                 # The gain is smooth, so it scales a fracture line and the bone around it alike.
                 gain = MAX_GAIN * _enlarged(self.to_gain(features).float(), image).tanh()

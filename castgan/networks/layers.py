@@ -17,6 +17,7 @@ class ImageNorm(nn.Module):
 
     def __init__(self, channels: int, affine: bool) -> None:
         super().__init__()
+        self.channels = channels
         self.weight = nn.Parameter(torch.empty(channels).normal_(1, 0.02)) if affine else None
         self.bias = nn.Parameter(torch.zeros(channels)) if affine else None
 

@@ -9,4 +9,6 @@ console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_
 
 def progress_bar() -> Progress:
     columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    return Progress(*columns, console=console, transient=True, speed_estimate_period=600, disable=not console.is_terminal)
+    return Progress(
+        *columns, console=console, transient=True, speed_estimate_period=600, disable=not console.is_terminal
+    )

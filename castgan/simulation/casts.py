@@ -24,8 +24,8 @@ def add_cast(image: np.ndarray, random: Generator, limb: Limb | None = None, kin
     contrast = 1 / (1 + random.uniform(0.3, 1.7) * (shadow + veil) / 2)
 
     # The console evens out broad changes of density, which leaves a dark halo beside a wall.
-    broad, most = blur(veil, 6 * limb.px_per_mm), random.uniform(0.1, 0.45)
-    local, brightest = random.uniform(0.7, 1.6) * (shadow - broad), random.uniform(0.35, 1)
+    broad, most = blur(veil, 6 * limb.px_per_mm), random.uniform(0.06, 0.38)
+    local, brightest = random.uniform(0.7, 1.45) * (shadow - broad), random.uniform(0.35, 1)
     layer = brightest * np.tanh(local / brightest) + most * np.tanh(random.uniform(0.4, 1.1) * broad / most)
     layer = np.where(layer < 0, layer * np.minimum(1.2 * image, 0.4), layer)
     quanta = log_uniform(random, 0.003, 0.02) * np.sqrt(shadow.clip(0)) * noise(random, image.shape, 1)

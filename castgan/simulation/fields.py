@@ -1,5 +1,7 @@
 """Smooth and random fields, at a cost that does not grow with their scale."""
 
+import zlib
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -30,7 +32,13 @@ def noise(random: Generator, shape: tuple[int, ...], grain_px: float) -> np.ndar
 
 def noise_at(random: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Noise whose grains are one unit of the coordinates `x` and `y`, so that it stretches and bends with them."""
-    tile = cv2.resize(np.pad(random.standard_normal((TILE, TILE), np.float32), 2, "wrap"), None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
+    tile = cv2.resize(
+        np.pad(random.standard_normal((TILE, TILE), np.float32), 2, "wrap"),
+        None,
+        fx=3,
+        fy=3,
+        interpolation=cv2.INTER_CUBIC,
+    )
     columns, rows = (3 * (axis - TILE * np.floor(axis / TILE) + 2) for axis in (x, y))
     return cv2.remap(tile, columns, rows, cv2.INTER_LINEAR)
 
@@ -43,3 +51,8 @@ def ramp(value: np.ndarray) -> np.ndarray:
 
 def log_uniform(random: Generator, low: float, high: float) -> float:
     return low * (high / low) ** random.random()
+
+
+def seeded_by(image: np.ndarray, seed: int) -> Generator:
+    """Randomness that follows from the pixels, so an image gets the same cast whatever else is in its folder."""
+    return np.random.default_rng([seed, zlib.crc32(image.tobytes())])

@@ -79,7 +79,9 @@ def _plate(shape: tuple[int, ...], centre: np.ndarray, px_per_mm: float, random:
 
 def _marker(shape: tuple[int, ...], centre: np.ndarray, px_per_mm: float, random: Generator) -> np.ndarray:
     letters = list(string.ascii_uppercase + string.digits)
-    text = random.choice(["L", "R"]) if random.random() < 0.7 else "".join(random.choice(letters, random.integers(1, 5)))
+    text = (
+        random.choice(["L", "R"]) if random.random() < 0.7 else "".join(random.choice(letters, random.integers(1, 5)))
+    )
     glyphs = np.zeros((64, 192), np.uint8)
     cv2.putText(glyphs, str(text), (16, 52), int(random.choice([0, 2, 3])), 1.8, 255, int(random.integers(2, 6)))
     glyphs = cv2.dilate(glyphs, np.ones((random.integers(1, 6),) * 2, np.uint8))

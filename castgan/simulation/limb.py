@@ -91,7 +91,9 @@ def _air_level(values: np.ndarray) -> float:
 
 def _depth(mask: np.ndarray) -> np.ndarray:
     """Each pixel's distance to the nearest one outside `mask`."""
-    return np.minimum(cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE), max(mask.shape))
+    depth = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    # OpenCV's last digit varies with memory alignment. The true square is a whole number.
+    return np.sqrt(np.rint(np.minimum(depth, max(mask.shape)) ** 2))
 
 
 def _opened(mask: np.ndarray, radius_px: float) -> np.ndarray:
@@ -107,7 +109,7 @@ def _large_parts(mask: np.ndarray, image: np.ndarray) -> np.ndarray:
 
 def _continued(body: np.ndarray, exposed: np.ndarray) -> np.ndarray:
     """A limb goes on behind the collimator: far along its axis, and only a little to the side."""
-    points = np.dstack(np.indices(body.shape))
+    points = np.moveaxis(np.indices(body.shape), 0, -1)
     across, along = np.abs((points - _spread(points, exposed)) @ _principal_axes(points[body])).transpose(2, 0, 1)
     return _spread(body, exposed) & (across <= 1 + 0.4 * along)
 
@@ -119,7 +121,9 @@ def _principal_axes(points: np.ndarray) -> np.ndarray:
 
 
 def _spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
-    _, nearest = cv2.distanceTransformWithLabels((~known).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~known).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
     return values[known][nearest - 1]
 
 
@@ -127,7 +131,10 @@ def _axes(limbs: np.ndarray, outside: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """Pixels along and across the nearest limb's long axis, the side of that limb, and the longest half-length."""
     count, parts = cv2.connectedComponents(limbs.astype(np.uint8))
     nearest = _spread(parts, limbs)
-    points, slopes = np.dstack(np.indices(limbs.shape)), np.dstack(np.gradient(np.pad(outside, 1, "edge")))[1:-1, 1:-1]
+    points, slopes = (
+        np.moveaxis(np.indices(limbs.shape), 0, -1),
+        np.dstack(np.gradient(np.pad(outside, 1, "edge")))[1:-1, 1:-1],
+    )
     along, across, side = np.zeros((3, *limbs.shape))
     for part in range(1, count):
         own, centre = nearest == part, points[parts == part].mean(axis=0)

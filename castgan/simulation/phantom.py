@@ -15,7 +15,13 @@ SKIN = ((47, -9, 46), (47, 20, 44), (50, 50, 34), (52, 75, 27), (52, 105, 27), (
 LONG_BONES = (
     ((41, 79, 13), (41, 83, 13.5), (41, 95, 9), (40, 115, 6), (39, 160, 6)),  # radius
     ((66, 81, 6), (66, 84, 6.8), (65, 95, 4.8), (65, 115, 4.4), (66, 160, 5.2)),  # ulna
-    ((12, -9, 4.5), (13, 12, 4.6), (16, 24, 3.4), (22, 36, 3.8), (27, 45, 5.5)),  # the thumb's metacarpal, then the fingers'
+    (
+        (12, -9, 4.5),
+        (13, 12, 4.6),
+        (16, 24, 3.4),
+        (22, 36, 3.8),
+        (27, 45, 5.5),
+    ),  # the thumb's metacarpal, then the fingers'
     ((33, -9, 5), (35, 8, 3.2), (38, 26, 3.6), (40, 38, 5.5)),
     ((50, -9, 5), (50, 8, 3.3), (51, 26, 3.4), (51, 37, 5)),
     ((66, -9, 4.5), (64, 8, 2.7), (61, 27, 3), (60, 39, 4.2)),
@@ -49,13 +55,18 @@ def draw_phantom(random: Generator, height: int = 640, fracture: bool = True) ->
         cortex = 0.3 * (1 - np.sqrt(half_width / max(point[2] for point in outline))) + 0.1
         marrow = np.sqrt(np.maximum((1 - cortex) ** 2 - across**2, 0))
         bone += (np.sqrt(np.maximum(1 - across**2, 0)) - 0.8 * marrow) * (0.46 + 0.008 * half_width)
-    for centre_x, centre_y, half_width, half_height, tilt in SMALL_BONES:
+    for centre_x, centre_y, radius_x, radius_y, tilt in SMALL_BONES:
         turned = ((x - centre_x) + 1j * (y - centre_y)) * np.exp(-1j * tilt)
-        radius = (np.abs(turned.real / half_width) ** 2.6 + np.abs(turned.imag / half_height) ** 2.6) ** (1 / 2.6)
+        radius = (np.abs(turned.real / radius_x) ** 2.6 + np.abs(turned.imag / radius_y) ** 2.6) ** (1 / 2.6)
         bone += ramp((1 - radius) * 14) * (0.12 + 0.07 * radius.clip(0, 1) ** 6)
     bone *= 1 + 0.09 * noise_at(random, x / 0.5, y / 1.3) + 0.05 * noise(random, shape, 0.5 * px_per_mm)
     if fracture:
-        gap_mm = y - random.uniform(92, 100) - random.uniform(-0.4, 0.4) * (x - 41) + 0.4 * noise(random, shape, 2 * px_per_mm)
+        gap_mm = (
+            y
+            - random.uniform(92, 100)
+            - random.uniform(-0.4, 0.4) * (x - 41)
+            + 0.4 * noise(random, shape, 2 * px_per_mm)
+        )
         bone *= 1 - 0.75 * ramp(1 - np.abs(gap_mm) / 0.45) * (x < 56)
 
     flesh = np.sqrt(np.maximum(1 - _across(SKIN, x, y)[0] ** 2, 0))
@@ -65,10 +76,14 @@ def draw_phantom(random: Generator, height: int = 640, fracture: bool = True) ->
     return blur(np.maximum(image, resize(marker, shape) / 255).astype(np.float32), 0.5).clip(0, 1)
 
 
-def _across(outline: tuple[tuple[float, float, float], ...], x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _across(
+    outline: tuple[tuple[float, float, float], ...], x: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The position across a part, beyond 1 outside it, and the part's half-width there."""
     centres, heights, widths = np.transpose(outline)
     samples = np.linspace(heights[0], heights[-1], 100)
-    centre, half_width = (np.interp(y, samples, pchip_interpolate(heights, values, samples)) for values in (centres, widths))
+    centre, half_width = (
+        np.interp(y, samples, pchip_interpolate(heights, values, samples)) for values in (centres, widths)
+    )
     past_the_end = np.maximum(np.maximum(heights[0] - y, y - heights[-1]), 0) / 1.2
     return np.hypot((x - centre) / half_width, past_the_end), half_width

@@ -14,6 +14,7 @@ from castgan.simulation.limb import RADIUS_MM, Limb
 Kind = Literal["plaster", "fibreglass", "splint"]
 KINDS: dict[Kind, float] = {"plaster": 0.45, "fibreglass": 0.2, "splint": 0.35}
 PADDING_PER_MM = 0.0015
+MOST_PER_WALL = 0.23  # a denser cast hides the bone, and a network trained on it would learn to guess
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,14 @@ class Shell:
 
 def draw_shells(random: Generator, kind: Kind) -> list[Shell]:
     """From the skin outwards."""
-    padding_mm, plaster = log_uniform(random, 0.7, 7), random.uniform(0.024, 0.055)
+    padding_mm, plaster = log_uniform(random, 0.8, 10), random.uniform(0.024, 0.055)
 
     def slab(gap_mm: float) -> Shell:
         middle = random.integers(4) * np.pi / 2 + random.normal(0, 0.35)
-        return Shell(gap_mm, random.uniform(2, 7), plaster, (float(middle), random.uniform(0.9, 2.4)))
+        thickness_mm = log_uniform(random, 2, 14)  # the thickest are loosely folded, or seen at a slant
+        return Shell(
+            gap_mm, thickness_mm, plaster * min(1, (5 / thickness_mm) ** 0.7), (float(middle), random.uniform(0.9, 2.4))
+        )
 
     def wrap(thickness_mm: float, attenuation_per_mm: float) -> Shell:
         return Shell(log_uniform(random, 0.1, 2), thickness_mm, attenuation_per_mm)
@@ -45,7 +49,9 @@ def draw_shells(random: Generator, kind: Kind) -> list[Shell]:
         return [*slabs, wrap(random.uniform(0.5, 2), log_uniform(random, 0.003, 0.025))]
     shells = [Shell(padding_mm, random.uniform(1.3, 6), plaster)]
     shells += [slab(random.uniform(0, 1)) for _ in range(random.integers(2))]
-    return shells + [wrap(random.uniform(0.7, 2.5), plaster * random.uniform(0.4, 1)) for _ in range(random.integers(3))]
+    return shells + [
+        wrap(random.uniform(0.7, 2.5), plaster * random.uniform(0.4, 1)) for _ in range(random.integers(3))
+    ]
 
 
 def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
@@ -65,12 +71,14 @@ def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
     faces = np.zeros((2, *shape), np.float32)  # the near and the far wall
     inner = RADIUS_MM - 2.5 + np.abs(random.uniform(0.3, 3) * wobble(80) + random.normal(0, 1.5) * side)
     padded = inner
-    for index, shell in enumerate(draw_shells(random, kind)):
+    shells = draw_shells(random, kind)
+    thinning = min(1, MOST_PER_WALL / sum(shell.thickness_mm * shell.attenuation_per_mm for shell in shells))
+    for index, shell in enumerate(shells):
         inner = inner + shell.gap_mm * np.maximum(1 + 0.45 * wobble(45), 0)
         padded = inner if index == 0 else padded
         thickness = shell.thickness_mm * np.maximum(1 + 0.17 * wobble(40) + random.normal(0, 0.25) * side, 0.2)
         outer = inner + thickness
-        path = shell.attenuation_per_mm * (_half_chord(outer, radius) - _half_chord(inner, radius))
+        path = thinning * shell.attenuation_per_mm * (_half_chord(outer, radius) - _half_chord(inner, radius))
         cover = _arc_cover(random, shell.arc, side * radius / outer + 0.05 * wobble(20)) if shell.arc else 1
         faces += path * cover
         inner = inner + thickness * (ramp(2 * side * float(np.cos(shell.arc[0])) + 0.5) if shell.arc else 1)
@@ -86,8 +94,8 @@ def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
     faces += PADDING_PER_MM * random.uniform(0, 2) * (_half_chord(padded, radius) - _half_chord(RADIUS_MM - 3, radius))
     total = (faces * _length_cover(random, limb, along + 1.2 * wobble(14), across, sine)).sum(axis=0)
     # Grains average out along a long path, so the walls are smoother than their thickness suggests.
-    grain = textures.mottle(random, along, around, px_per_mm) * total / np.sqrt(1 + 2 * total)
-    return np.maximum(total + 1.1 * grain, 0)
+    grain = textures.mottle(random, along, around, px_per_mm) * total / (1 + 2 * total)
+    return np.maximum(total + 1.15 * grain, 0)
 
 
 def _half_chord(circle: np.ndarray | float, radius: np.ndarray) -> np.ndarray:

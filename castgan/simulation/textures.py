@@ -8,7 +8,7 @@ from castgan.simulation.fields import log_uniform, noise, noise_at, ramp
 
 def mottle(random: Generator, along: np.ndarray, around: np.ndarray, px_per_mm: float) -> np.ndarray:
     """Plaster sets unevenly at every scale, and is smeared along or around the limb."""
-    strength, slope = log_uniform(random, 0.03, 0.09), random.uniform(-0.45, 0.15)
+    strength, slope = log_uniform(random, 0.03, 0.11), random.uniform(-0.45, 0.25)
     total = np.zeros_like(along)
     for grain_mm in (0.4, 0.8, 1.6, 3.5, 9):
         weight = (grain_mm / 1.5) ** slope * random.uniform(0.5, 1.3)
@@ -16,7 +16,7 @@ def mottle(random: Generator, along: np.ndarray, around: np.ndarray, px_per_mm: 
     for _ in range(2):
         thin_mm = max(log_uniform(random, 0.6, 5), 1.2 / px_per_mm)
         x, y = _turned(along, around, random.normal(0, 0.3) + np.pi / 2 * (random.random() < 0.3))
-        total += random.uniform(0, 0.8) * noise_at(random, x / thin_mm, y / (thin_mm * random.uniform(2, 8)))
+        total += random.uniform(0, 1.2) * noise_at(random, x / thin_mm, y / (thin_mm * random.uniform(2, 8)))
     return strength * total
 
 
@@ -41,11 +41,11 @@ def folds(random: Generator, along: np.ndarray, across: np.ndarray, px_per_mm: f
     total = np.zeros_like(along)
     bend = 1.6 * noise(random, along.shape, 16 * px_per_mm)
     span_mm = float(np.ptp(along))
-    for _ in range(min(random.poisson(random.choice([0.3, 2, 5]) * span_mm / 100), 12)):
+    for _ in range(min(random.poisson(random.choice([0.5, 2.5, 6]) * span_mm / 100), 12)):
         start = random.uniform(along.min(), along.max()), random.uniform(-45, 45)
         angle = random.normal(0, 0.3) if random.random() < 0.8 else random.uniform(0, np.pi)
         x, y = _turned(along - start[0], across - start[1], angle)
-        width_mm = max(log_uniform(random, 0.6, 3.5), 0.8 / px_per_mm)
+        width_mm = max(log_uniform(random, 0.7, 4.5), 0.8 / px_per_mm)
         offset = (x + bend + random.normal(0, 0.006) * y * y) / width_mm
         # A fold is doubled material, often with a shallow trough on one flank.
         profile = np.exp(-np.minimum(offset * offset, 20)) * (1 + random.normal(0, 0.8) * offset)

@@ -1,5 +1,6 @@
 """The training loop, for every method, on one device or many."""
 
+import copy
 import math
 import os
 from collections.abc import Iterable
@@ -63,7 +64,9 @@ def train(method: Method, table: pd.DataFrame, run: Run, inherited: frozenset[in
     images_per_step = settings.batch_size * settings.accumulate * accelerator.num_processes
     total_steps = settings.steps or math.ceil(settings.epochs * training.epoch_length / images_per_step)
     identity = settings.model_dump(mode="json") | {"method": method.name, "processes": accelerator.num_processes}
-    weights = Weights(settings.architecture, settings.size, {}, {"settings": identity, "versions": runs.versions()}, seen)
+    weights = Weights(
+        settings.architecture, settings.size, {}, {"settings": identity, "versions": runs.versions()}, seen
+    )
 
     with ExitStack() as stack:
         if is_main:
@@ -130,7 +133,8 @@ def _validate(state: TrainingState, examples: Examples, scored: bool) -> tuple[d
     """The averaged networks' figures, and a sheet with a column for each of the first examples."""
     method, accelerator = state.method, state.accelerator
     count = min(examples.epoch_length, method.settings.validation_images if scored else SHEET_COLUMNS)
-    measured, columns = [], []
+    measured = []
+    columns: list[torch.Tensor] = []
     state.averaged.eval()
     for batch in load_batches(examples, range(count), 1, accelerator):
         with accelerator.autocast():
@@ -155,6 +159,7 @@ def _start_from(weights: Weights, method: Method) -> frozenset[int]:
 
 
 def _snapshot(weights: Weights, state: TrainingState, figures: dict[str, float]) -> Weights:
-    networks = {role: network.state_dict() for role, network in state.averaged.items()}
+    stored = copy.deepcopy(state.averaged).half() if state.settings.store_float16 else state.averaged
+    networks = {role: network.state_dict() for role, network in stored.items()}
     provenance = weights.provenance | {"step": state.step, "validation": figures}
     return replace(weights, networks=networks, provenance=provenance)

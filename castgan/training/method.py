@@ -28,7 +28,7 @@ class Method(nn.Module, ABC):
     networks: nn.ModuleDict
     """What the weights file keeps, by role."""
 
-    def load_backbones(self, file: Path | None) -> None:  # noqa: B027 (most methods have none)
+    def load_backbones(self, file: Path | None) -> None:
         """Fetch pretrained networks. A dry run never calls this."""
 
     def usable(self, table: pd.DataFrame) -> pd.DataFrame:

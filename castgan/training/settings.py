@@ -33,6 +33,8 @@ class TrainingSettings(Settings):
     equal_sources: bool = False
     """Show each data set equally often, whatever its size."""
     precision: Precision = "auto"
+    store_float16: bool = False
+    """Halve the weights files. Checkpoints stay exact."""
     seed: NonNegativeInt = 0
     validate_every: PositiveInt = 1000
     """Steps between validations, sample sheets and checkpoints."""

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import warnings
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -26,6 +27,8 @@ def start_accelerator(device_name: str, precision: Precision) -> Accelerator:
     device = choose_device(device_name)
     if device.index:
         raise UsageError("choose GPUs for training with CUDA_VISIBLE_DEVICES, and give --device cuda")
+    # Its replacement is newer than the oldest torch that castgan supports.
+    warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated")
     torch.backends.cudnn.benchmark = True
     return Accelerator(
         cpu=device.type == "cpu",

@@ -26,7 +26,9 @@ class Model:
         if size is not None and (size <= 0 or size % self.architecture.stride):
             raise UsageError(f"this network needs a size that is a multiple of {self.architecture.stride}")
         self.device = choose_device(device)
-        self.dtype = choose_dtype(precision, self.device)
+        # In half precision a ResNet strays by several grey levels, and a classifier can change its mind.
+        needs_float32 = precision == "auto" and self.architecture.family in ("resnet", "classifier")
+        self.dtype = choose_dtype("float32" if needs_float32 else precision, self.device)
         self.network = weights.network(role).to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         for layer in self.network.modules():
             if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):  # once, where autocast would do it for every image

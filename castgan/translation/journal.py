@@ -59,7 +59,9 @@ class Journal:
         left = [replace(entry, status="earlier run", reason="not made from this run's inputs") for entry in earlier]
         table = pd.DataFrame(entries + left).drop(columns="recipe")
         # A leading quote keeps a spreadsheet from running a file name as a formula.
-        write_table(self.folder / TABLE, table.assign(image=table["image"].str.replace(FORMULA_STARTS, "'", regex=True)))
+        write_table(
+            self.folder / TABLE, table.assign(image=table["image"].str.replace(FORMULA_STARTS, "'", regex=True))
+        )
 
 
 def sha256(content: bytes) -> str:

@@ -8,12 +8,19 @@ from typing import TypeVar
 
 from castgan.errors import ImageError
 
-Item, Read, Computed, Result = TypeVar("Item"), TypeVar("Read"), TypeVar("Computed"), TypeVar("Result")
+Item = TypeVar("Item")
+Read = TypeVar("Read")
+Computed = TypeVar("Computed")
+Result = TypeVar("Result")
+
 THREADS = min(os.cpu_count() or 1, 8)
 
 
 def overlapped(
-    items: Iterable[Item], read: Callable[[Item], Read], compute: Callable[[Read], Computed], write: Callable[[Computed], Result]
+    items: Iterable[Item],
+    read: Callable[[Item], Read],
+    compute: Callable[[Read], Computed],
+    write: Callable[[Computed], Result],
 ) -> Iterator[tuple[Item, Result | ImageError]]:
     """Each item in order, with its result or its fault. `compute` runs in this thread, and the others in a pool."""
     with ThreadPoolExecutor(THREADS) as pool:

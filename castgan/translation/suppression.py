@@ -18,7 +18,9 @@ def suppress_files(
     suppressor: Suppressor, source: Path, out: Path, manifest: pd.DataFrame | None = None, overwrite: bool = False
 ) -> Summary:
     """A manifest's `cast` column chooses the images to change. For those it leaves open, the gate does."""
-    flags = {} if manifest is None else {Path(image).resolve(): flag for image, flag in manifest[["image", "cast"]].values}
+    flags = (
+        {} if manifest is None else {Path(image).resolve(): flag for image, flag in manifest[["image", "cast"]].values}
+    )
     model, gate = suppressor.model, suppressor.gate
     recipe = f"{model.digest} {model.size} {model.dtype} {suppressor.strength} {gate and gate.digest}"
 

@@ -39,7 +39,7 @@ class Suppressor:
         if not 0 <= strength <= 1:
             raise UsageError(f"strength must lie from 0 to 1, not {strength}")
         self.model = Model(Path(model), "remove", device, precision, size)
-        self.gate = None if gate is None else Model(Path(gate), "detect", device, "float32")
+        self.gate = None if gate is None else Model(Path(gate), "detect", device)
         self.strength = strength
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:

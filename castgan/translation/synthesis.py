@@ -1,7 +1,6 @@
 """Paint casts on cast-free images, and write the pairs with their manifest."""
 
 import os
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +13,14 @@ from castgan.data.rows import of_seen_patients, survey
 from castgan.data.sources import PROVENANCE
 from castgan.errors import UsageError
 from castgan.simulation.casts import add_cast
+from castgan.simulation.fields import seeded_by
 from castgan.translation.inference import Model
 from castgan.translation.mirror import Job, Outcome, Summary, mirror_folder
 
 
-def synthesize_pairs(table: pd.DataFrame, out: Path, painter: Model | None, seed: int, overwrite: bool = False) -> Summary:
+def synthesize_pairs(
+    table: pd.DataFrame, out: Path, painter: Model | None, seed: int, overwrite: bool = False
+) -> Summary:
     """Write `cast/`, `clean/` and `labels/`, with one name for each pair. Without a painter, casts are simulated."""
     clean = table[(table["cast"] != "1") & ~table["image"].str.startswith(f"{out.resolve()}{os.sep}")]
     clean = clean.drop_duplicates("image")
@@ -30,21 +32,26 @@ def synthesize_pairs(table: pd.DataFrame, out: Path, painter: Model | None, seed
     def paint(grey: np.ndarray) -> Outcome:
         if painter:
             return Outcome("painted", "a learned cast", painter.change(grey), model=painter.digest)
-        # Seeded by the pixels, so an image gets the same cast whatever else is in the folder.
-        return Outcome("painted", "a simulated cast", add_cast(grey, np.random.default_rng([seed, zlib.crc32(grey)])) - grey)
+        return Outcome("painted", "a simulated cast", add_cast(grey, seeded_by(grey, seed)) - grey)
 
     root = Path(os.path.commonpath([Path(image).parent for image in clean["image"]]))
     names = [Path(image).relative_to(root) for image in clean["image"]]
     recipe = f"{painter.digest} {painter.size} {painter.dtype}" if painter else f"simulator {seed}"
     jobs = [Job(root / name, f"cast/{name.as_posix()}", paint, recipe) for name in names]
-    jobs += [Job(root / name, f"clean/{name.as_posix()}", lambda _: Outcome("copied", "the target"), "copy") for name in names]
+    jobs += [
+        Job(root / name, f"clean/{name.as_posix()}", lambda _: Outcome("copied", "the target"), "copy")
+        for name in names
+    ]
     summary = mirror_folder(jobs, out, overwrite)
 
     out, failed = out.resolve(), {entry.image.partition("/")[2] for entry in summary.failures}
     pairs = clean.assign(
         image=[str(out / "cast" / name) for name in names],
         target=[str(out / "clean" / name) for name in names],
-        labels=[_copy_labels(labels, out / "labels" / name.with_suffix(".txt")) for labels, name in zip(clean["labels"], names, strict=True)],
+        labels=[
+            _copy_labels(labels, out / "labels" / name.with_suffix(".txt"))
+            for labels, name in zip(clean["labels"], names, strict=True)
+        ],
         cast="1",
     )
     seen = _seen_through_patients(table, painter.seen) if painter and painter.seen else frozenset()

@@ -1,0 +1,1 @@
+"""Time castgan beside a plain baseline."""

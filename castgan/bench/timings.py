@@ -1,0 +1,97 @@
+"""One timing each. Each runs in a process of its own, so that none inherits another's memory or threads."""
+
+import resource
+import sys
+import time
+from collections.abc import Callable
+from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import torch
+
+from castgan.bench import plain
+from castgan.data.manifest import complete
+from castgan.imaging.files import read_image
+from castgan.metrics.fidelity import psnr_db
+from castgan.networks.devices import choose_device, keep_freed_memory
+from castgan.networks.weights import load_weights
+from castgan.training.cyclegan import CycleGAN, CycleGANSettings
+from castgan.training.loop import load_batches
+from castgan.training.pix2pix import Pix2Pix, Pix2PixSettings
+from castgan.training.state import TrainingState, start_accelerator
+from castgan.translation.suppression import suppress_files
+from castgan.translation.suppressor import Suppressor
+
+WARMUP_STEPS = 2
+StepSettings = Pix2PixSettings | CycleGANSettings
+
+
+def plain_folder(folder: Path, model: Path, device_name: str) -> float:
+    """Seconds for each image."""
+    weights, device, files = load_weights(model), choose_device(device_name), sorted(folder.iterdir())
+    network, size = plain.PlainUNet(weights.network("remove")).to(device).eval(), weights.size or 0
+    with TemporaryDirectory() as out:
+        plain.suppress(network, files[:1], Path(out), size, device)
+        return _seconds(lambda: plain.suppress(network, files, Path(out), size, device)) / len(files)
+
+
+def castgan_folder(folder: Path, model: Path, gate: Path | None, device_name: str) -> tuple[float, float]:
+    """Seconds for each image, and the process's peak memory in GB."""
+    keep_freed_memory()
+    suppressor, files = Suppressor(model, gate=gate, device=device_name), sorted(folder.iterdir())
+    with TemporaryDirectory() as out:
+        suppress_files(suppressor, files[0], Path(out, "warm-up"))
+        seconds = _seconds(lambda: suppress_files(suppressor, folder, Path(out, "timed")))
+    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return seconds / len(files), peak_bytes / 1e9
+
+
+def agreement_db(files: list[Path], model: Path, device_name: str) -> float:
+    """The lowest PSNR of a result at the device's own precision against the float32 one."""
+    fast, exact = (
+        Suppressor(model, gate=None, device=device_name, precision=kind).model for kind in ("auto", "float32")
+    )
+    return min(
+        psnr_db(fast.translate(grey), exact.translate(grey)) for grey in (read_image(file).grey() for file in files)
+    )
+
+
+def plain_step(files: list[Path], settings: StepSettings, steps: int, backbone: Path | None, device_name: str) -> float:
+    """The mean seconds of a step, with the loading of its two files."""
+    device, size, paths = choose_device(device_name), settings.size, cycle(files)
+    if isinstance(settings, CycleGANSettings):
+        step = plain.cyclegan_step(settings.architecture, size, backbone, device)
+    else:
+        step = plain.pix2pix_step(settings.architecture, device)
+    return _mean_seconds(lambda: step(*(plain.load(next(paths), size, device)[0] for _ in range(2))), steps)
+
+
+def castgan_step(
+    files: list[Path], settings: StepSettings, steps: int, backbone: Path | None, device_name: str
+) -> float:
+    """The same through castgan's loop, which also augments and averages the weights."""
+    keep_freed_memory()
+    method = CycleGAN(settings) if isinstance(settings, CycleGANSettings) else Pix2Pix(settings)
+    method.load_backbones(backbone)
+    table = pd.DataFrame([{"image": str(file), "cast": flag} for file in files for flag in "01"])
+    examples = method.examples(complete(table.assign(target=table["image"] if method.paired else "")), training=True)
+    assert examples
+    accelerator = start_accelerator(device_name, "auto")
+    state = TrainingState(method, accelerator, total_steps=1000)
+    batches = iter(load_batches(examples, range(WARMUP_STEPS + steps), 1, accelerator, workers=None))
+    return _mean_seconds(lambda: state.advance([next(batches)]), steps)
+
+
+def _mean_seconds(step: Callable[[], object], steps: int) -> float:
+    return float(np.mean([_seconds(step) for _ in range(WARMUP_STEPS + steps)][WARMUP_STEPS:]))
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter() - start

@@ -1,0 +1,41 @@
+"""castgan demo"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from tyro.conf import Positional, arg
+
+from castgan.cli.parsing import parse
+from castgan.data.phantoms import write_phantoms
+from castgan.errors import UsageError
+from castgan.imaging.files import read_image
+from castgan.imaging.folders import list_images
+from castgan.reports.figures import gallery
+from castgan.runs import write_bytes
+from castgan.translation.suppression import suppress_files
+from castgan.translation.suppressor import Suppressor
+
+PICTURE = "before-and-after.png"
+
+
+@dataclass(frozen=True)
+class Flags:
+    out: Annotated[Positional[Path], arg(metavar="OUT")] = Path("outputs/demo")
+    """The folder for the phantoms, their results and the picture."""
+
+
+def demo(arguments: list[str]) -> int:
+    out = parse("demo", Flags, arguments).out
+    if (out / "phantoms").exists() and not (out / PICTURE).exists():
+        raise UsageError(f"{out / 'phantoms'} exists, and is not from a finished demo: choose another OUT")
+    write_phantoms(out / "phantoms", count=4, paired=True, height=768)
+    before, after = out / "phantoms" / "cast", out / "suppressed"
+    summary = suppress_files(Suppressor(gate=None), before, after)
+    rows = [
+        [(caption, read_image(folder / name).grey()) for name in list_images(folder).images]
+        for caption, folder in (("Phantom in a simulated cast", before), ("After castgan", after))
+    ]
+    write_bytes(out / PICTURE, gallery(rows, cell_inches=3.2))
+    print(out / PICTURE)
+    return 1 if summary.failures else 0

@@ -1,0 +1,88 @@
+"""castgan study"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import torch
+from tyro.conf import UseAppendAction
+
+from castgan.cli.parsing import RecipeFlags, parse_with_settings, print_json, print_mapping, print_table
+from castgan.data.phantoms import or_phantoms
+from castgan.networks.devices import keep_freed_memory
+from castgan.networks.layers import count_parameters
+from castgan.networks.weights import BUNDLED_GATE, BUNDLED_MODEL
+from castgan.reports.progress import console
+from castgan.reports.tables import medians_table
+from castgan.studies.architectures import GENERATORS, ArchitecturesSettings, compare_architectures
+from castgan.studies.safety import SafetySettings, safety_table, study_safety
+from castgan.training.loop import Run
+from castgan.translation.inference import Model
+
+
+@dataclass(frozen=True)
+class Flags(RecipeFlags):
+    model: Annotated[tuple[tuple[Path, ...], ...], UseAppendAction] = ()
+    """Weights to measure."""
+
+    @property
+    def models(self) -> list[Path]:
+        return [path for group in self.model for path in group]
+
+
+@dataclass(frozen=True)
+class SafetyFlags(Flags):
+    gate: Path | None = None
+    """A cast classifier, in place of the bundled one."""
+
+
+def architectures(arguments: list[str]) -> int:
+    sections = "pix2pix", "architectures"
+    flags, settings = parse_with_settings("study architectures", Flags, ArchitecturesSettings, sections, arguments)
+    with torch.device("meta"):
+        networks = {
+            name: settings.for_generator(generator).architecture.build() for name, generator in GENERATORS.items()
+        }
+    if flags.dry_run:
+        counts = {name: count_parameters(network) for name, network in networks.items()}
+        print_mapping(
+            {"settings": settings.model_dump(mode="json", exclude={"generator"}), "parameters": counts}, flags.json
+        )
+        return 0
+
+    keep_freed_memory()
+    run = Run(flags.folder("outputs", "architectures"), None, flags.backbone, flags.device, flags.workers)
+    with or_phantoms(flags, settings.phantoms, paired=True) as sources:
+        results = compare_architectures(settings, sources, run, flags.models)
+    if results is None:
+        return 0
+    tables = {
+        f"{found['count']} {kind} pairs": medians_table(found["summary"]) for kind, found in results["pairs"].items()
+    }
+    return _show(results, tables, run.out, flags.json)
+
+
+def safety(arguments: list[str]) -> int:
+    flags, settings = parse_with_settings("study safety", SafetyFlags, SafetySettings, ("safety",), arguments)
+    if flags.dry_run:
+        print_mapping({"settings": settings.model_dump(mode="json")}, flags.json)
+        return 0
+
+    keep_freed_memory()
+    paths = {str(path): path for path in flags.models} or {"The bundled model": BUNDLED_MODEL}
+    models = {name: Model(path, "remove", flags.device) for name, path in paths.items()}
+    gate, out = Model(flags.gate or BUNDLED_GATE, "detect", flags.device), flags.folder("outputs", "safety")
+    with or_phantoms(flags, settings.phantoms, paired=False) as sources:
+        results = study_safety(settings, sources, models, gate, out, flags.backbone)
+    return _show(results, {name: safety_table(found) for name, found in results["models"].items()}, out, flags.json)
+
+
+def _show(results: dict, tables: dict[str, list[list[str]]], out: Path, as_json: bool) -> int:
+    if as_json:
+        print_json(results)
+    else:
+        for title, table in tables.items():
+            print(title)
+            print_table(table)
+    console.print(f"The report is {out / 'report.html'}")
+    return 0

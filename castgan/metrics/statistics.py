@@ -1,0 +1,91 @@
+"""Summaries, intervals and tests of scores that several methods earned on the same images."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+RESAMPLES = 2000
+Statistic = Callable[[np.ndarray], Any]
+
+
+def quartiles(values: Sequence[float] | np.ndarray | pd.Series) -> dict[str, float]:
+    first, median, third = np.percentile(values, [25, 50, 75]).tolist()
+    return {"median": median, "q1": first, "q3": third, "iqr": third - first}
+
+
+def patient_resamples(patients: Sequence[str] | pd.Series, seed: int = 0) -> Iterator[np.ndarray]:
+    """Row numbers for each bootstrap resample. Patients are drawn whole, since their images are not independent."""
+    codes, unique = pd.factorize(np.asarray(patients))
+    random, rows = np.random.default_rng(seed), np.arange(len(codes))
+    for _ in range(RESAMPLES):
+        yield np.repeat(rows, np.bincount(random.integers(len(unique), size=len(unique)), minlength=len(unique))[codes])
+
+
+def interval(replicates: Sequence[float] | np.ndarray) -> list[float]:
+    return np.percentile(replicates, [2.5, 97.5]).tolist()
+
+
+def estimate(values: pd.Series, patients: pd.Series, statistic: Statistic = np.median) -> dict[str, Any]:
+    """`statistic` of the values, with its 95% interval over patients and the size of the data."""
+    numbers = values.to_numpy(float)
+    replicates = [statistic(numbers[rows]) for rows in patient_resamples(patients)]
+    return {
+        "value": float(statistic(numbers)),
+        "ci": interval(replicates),
+        "n": len(numbers),
+        "patients": patients.nunique(),
+    }
+
+
+def paired_differences(scores: pd.DataFrame, patients: pd.Series) -> list[dict[str, Any]]:
+    """For each two columns: the median difference, its 95% interval, and a p-value with Holm's correction."""
+    pairs = list(combinations(scores.columns, 2))
+    differences = np.column_stack([scores[second] - scores[first] for first, second in pairs])
+    replicates = np.array([np.median(differences[rows], axis=0) for rows in patient_resamples(patients)])
+    on_rarer_side = np.minimum((replicates <= 0).sum(axis=0), (replicates >= 0).sum(axis=0))
+    corrected = holm(np.minimum(2 * (on_rarer_side + 1) / (RESAMPLES + 1), 1))
+    return [
+        {
+            "first": first,
+            "second": second,
+            "difference": float(np.median(differences[:, index])),
+            "ci": interval(replicates[:, index]),
+            "p_holm": float(corrected[index]),
+        }
+        for index, (first, second) in enumerate(pairs)
+    ]
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    order = np.argsort(p_values)
+    stepped = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(stepped, 1)[np.argsort(order)]
+
+
+def rank_tests(scores: pd.DataFrame) -> dict[str, Any]:
+    """The paper's tests, which take images as independent. A figure is None where the data cannot give it."""
+    pairs = list(combinations(scores.columns, 2))
+    samples = dict(scores.items()) | {f"{second} - {first}": scores[second] - scores[first] for first, second in pairs}
+    with warnings.catch_warnings(action="ignore"):  # too few images, or no differences
+        friedman = stats.friedmanchisquare(*scores.to_numpy().T)
+        shapiro = {name: _finite(stats.shapiro(values).pvalue) for name, values in samples.items()}
+        wilcoxon = [
+            stats.wilcoxon(scores[a], scores[b]).pvalue if scores[a].ne(scores[b]).any() else 1.0 for a, b in pairs
+        ]
+    return {
+        "shapiro_wilk_p": shapiro,
+        "friedman": {"statistic": _finite(friedman.statistic), "p": _finite(friedman.pvalue)},
+        "wilcoxon": [
+            {"first": first, "second": second, "p": float(p), "p_bonferroni": min(float(p) * len(pairs), 1)}
+            for (first, second), p in zip(pairs, wilcoxon, strict=True)
+        ],
+    }
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None

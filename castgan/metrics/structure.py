@@ -1,0 +1,33 @@
+"""What happens to fine structure: the detail that is kept, and the dark lines that appear."""
+
+import cv2
+import numpy as np
+from skimage.feature import hessian_matrix, hessian_matrix_eigvals
+from skimage.measure import label, regionprops
+
+FINE_SIGMA_PX = 2
+LINE_SIGMA_PX = 1.5
+LINE_DEPTH = 0.006  # the curvature of a line about 0.02 deep and 3 pixels wide
+LINE_LENGTH_PX = 15
+
+
+def detail_kept(image: np.ndarray, reference: np.ndarray, mask: np.ndarray) -> float:
+    """How much of the reference's fine detail `image` holds within `mask`: the slope of one on the other."""
+    found, wanted = (
+        (picture - cv2.GaussianBlur(picture, (0, 0), FINE_SIGMA_PX))[mask] for picture in (image, reference)
+    )
+    return float((found * wanted).sum() / max((wanted * wanted).sum(), 1e-12))
+
+
+def new_dark_lines(image: np.ndarray, target: np.ndarray, mask: np.ndarray) -> int:
+    """The number of long, thin, dark lines within `mask` that have no trace in the target."""
+    traces = cv2.dilate(_line_depth(target), np.ones((3, 3))) > LINE_DEPTH / 2
+    lines = label((_line_depth(image) > LINE_DEPTH) & ~traces & mask)
+    return sum(line.axis_major_length >= LINE_LENGTH_PX for line in regionprops(lines))
+
+
+def _line_depth(image: np.ndarray) -> np.ndarray:
+    """Curvature across a valley, less the curvature along it, so that spots do not count."""
+    curvatures = hessian_matrix(image, LINE_SIGMA_PX, mode="nearest", use_gaussian_derivatives=False)
+    across, along = hessian_matrix_eigvals(curvatures)
+    return (across - np.abs(along)) * LINE_SIGMA_PX**2

@@ -1,0 +1,1 @@
+"""One file for each study. They compose the layers below."""

@@ -1,0 +1,81 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from castgan.imaging.files import read_image
+from castgan.simulation.fields import blur
+from castgan.simulation.limb import find_limb
+from castgan.studies import architectures, trials
+
+
+def test_architectures_runs_and_resumes(castgan, tmp_path, monkeypatch):
+    command = "study", "architectures", "--preset", "smoke", "--test-images", 3, "--out", tmp_path, "--json"
+    results = castgan(*command).json
+    assert results["test"] == {"pairs": 3, "patients": 3, "seen_patients_left_out": 0}
+    given = results["pairs"]["given"]
+    assert list(given["summary"]) == ["Do nothing", "Fitted gain and offset", "U-Net 256", "U-Net 512", "U-Net 1024"]
+    assert len(given["rank_tests"]["ssim"]["wilcoxon"]) == 3
+    assert json.loads((tmp_path / "results.json").read_text())["pairs"] == results["pairs"]
+    assert (tmp_path / "report.html").read_text().count("data:image/png") == 3
+
+    monkeypatch.setattr(architectures, "score", lambda *_: pytest.fail("scored again"))
+    again = castgan(*command)
+    assert again.json == results
+    assert again.err.count("from step 2 to 2") == 3
+
+
+def test_patients_that_a_model_has_seen_are_left_out(castgan, unpaired, tmp_path):
+    data = shutil.copytree(unpaired, tmp_path / "data")
+    table = pd.read_csv(data / "manifest.csv").assign(patient=np.arange(12) // 2)
+    table.to_csv(data / "manifest.csv", index=False)
+    table.iloc[[0, 3]].to_csv(data / "two.csv", index=False)
+    castgan("train", "cyclegan", "--preset", "smoke", "--data", data / "two.csv", "--out", tmp_path / "run")
+    flags = "--data", data, "--model", tmp_path / "run", "--out", tmp_path / "study", "--json"
+    results = castgan("study", "safety", "--preset", "smoke", *flags).json
+    assert results["data"] == {"images": 8, "patients": 4, "seen_patients_left_out": 2}
+
+
+def test_safety_of_a_model_that_does_nothing(castgan, brightener, tmp_path):
+    results = castgan(
+        "study", "safety", "--preset", "smoke", "--features", "--model", brightener(0.0), "--out", tmp_path, "--json"
+    ).json
+    (found,) = results["models"].values()
+    values = {name: measure["value"] for name, measure in found["measures"].items()}
+    assert [values[name] for name in ("line_p10", "wire_p10", "marker_p10")] == pytest.approx([1, 1, 1], abs=1e-3)
+    assert values["simulated_gain_db"] == pytest.approx(0, abs=1e-3)
+    assert values["unchanged_psnr_db"] == pytest.approx(100)
+    assert found["feature_distance"]["phantoms"]["value"] == pytest.approx(0, abs=1e-3)
+    assert "Worst cases" in (tmp_path / "report.html").read_text()
+
+
+class Blurring:
+    def translate(self, grey):
+        return blur(grey, 3)
+
+
+def test_probes_catch_a_model_that_smooths(wrist):
+    model, limb = Blurring(), find_limb(wrist).resized(wrist.shape)
+    found = list(trials.probe_trials(model, wrist, model.translate(wrist), limb, np.random.default_rng(0), 4))
+    assert [trial.measure for trial in found].count("line") == 4
+    assert max(trial.value for trial in found) < 0.65
+
+
+def test_score_images_gives_the_baselines_and_names_what_is_missing(castgan, pairs, tmp_path):
+    copy = shutil.copytree(pairs / "clean", tmp_path / "perfect")
+    (copy / "0000.png").unlink()
+    flags = "--truth", pairs / "clean", "--pred", copy, "--pred", pairs / "cast", "--input", pairs / "cast"
+    result = castgan("score", "images", *flags, "--no-lpips", "--json", status=1)
+    assert "0000.png" in result.err
+    perfect, cast, nothing, fitted = result.json
+    assert (perfect["images"], perfect["ssim"]["median"], perfect["mse"]["median"]) == (11, 1, 0)
+    errors = [
+        np.square(
+            np.subtract(*(read_image(pairs / side / f"{n:04d}.png").pixels / 257 for side in ("cast", "clean")))
+        ).mean()
+        for n in range(1, 12)
+    ]
+    assert cast["mse"]["median"] == nothing["mse"]["median"] == pytest.approx(np.median(errors), rel=1e-4)
+    assert fitted["mse"]["median"] < nothing["mse"]["median"]
