@@ -59,17 +59,24 @@ def parse(command: str, flags: type[Flags], arguments: list[str]) -> Flags:
         raise UsageError(explain(error)) from None
 
 
+def peek(arguments: list[str], flag: str) -> str | None:
+    """A flag that is needed before the others, because it supplies their defaults."""
+    parser = argparse.ArgumentParser("castgan", add_help=False, allow_abbrev=False)
+    parser.add_argument(flag, dest="value")
+    return parser.parse_known_args(arguments)[0].value
+
+
+def recipe_in(arguments: list[str]) -> Path | None:
+    preset, recipe = peek(arguments, "--preset"), peek(arguments, "--recipe")
+    if preset and (recipe or preset not in PRESETS):
+        raise UsageError(f"give either --recipe, or one of the presets {', '.join(PRESETS)}")
+    return PRESETS[preset] if preset else Path(recipe) if recipe else None
+
+
 def parse_with_settings(
-    command: str, flags: type[Flags], settings: type[Chosen], sections: tuple[str, ...], arguments: list[str]
+    command: str, flags: type[Flags], defaults: Chosen, arguments: list[str]
 ) -> tuple[Flags, Chosen]:
-    """The preset or recipe is read first, since it supplies the defaults that the other flags override."""
-    first = argparse.ArgumentParser(f"castgan {command}", add_help=False, allow_abbrev=False)
-    choice = first.add_mutually_exclusive_group()
-    choice.add_argument("--preset", choices=PRESETS)
-    choice.add_argument("--recipe", type=Path)
-    chosen, _ = first.parse_known_args(arguments)
-    defaults = settings.from_recipe(chosen.recipe or PRESETS.get(chosen.preset), *sections)
-    both: Any = make_dataclass("Command", [("run", flags), ("settings", settings, field(default=defaults))])
+    both: Any = make_dataclass("Command", [("run", flags), ("settings", type(defaults), field(default=defaults))])
     parsed = parse(command, both, arguments)
     return parsed.run, parsed.settings
 

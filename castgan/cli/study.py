@@ -7,15 +7,16 @@ from typing import Annotated
 import torch
 from tyro.conf import UseAppendAction
 
-from castgan.cli.parsing import RecipeFlags, parse_with_settings, print_json, print_mapping, print_table
+from castgan.cli.parsing import RecipeFlags, parse_with_settings, print_json, print_mapping, print_table, recipe_in
 from castgan.data.phantoms import or_phantoms
 from castgan.networks.devices import keep_freed_memory
 from castgan.networks.layers import count_parameters
 from castgan.networks.weights import BUNDLED_GATE, BUNDLED_MODEL
 from castgan.reports.progress import console
+from castgan.reports.safety import safety_table
 from castgan.reports.tables import medians_table
 from castgan.studies.architectures import GENERATORS, ArchitecturesSettings, compare_architectures
-from castgan.studies.safety import SafetySettings, safety_table, study_safety
+from castgan.studies.safety import SafetySettings, study_safety
 from castgan.training.loop import Run
 from castgan.translation.inference import Model
 
@@ -37,8 +38,8 @@ class SafetyFlags(Flags):
 
 
 def architectures(arguments: list[str]) -> int:
-    sections = "pix2pix", "architectures"
-    flags, settings = parse_with_settings("study architectures", Flags, ArchitecturesSettings, sections, arguments)
+    defaults = ArchitecturesSettings.from_recipe(recipe_in(arguments), "pix2pix", "architectures")
+    flags, settings = parse_with_settings("study architectures", Flags, defaults, arguments)
     with torch.device("meta"):
         networks = {
             name: settings.for_generator(generator).architecture.build() for name, generator in GENERATORS.items()
@@ -63,7 +64,8 @@ def architectures(arguments: list[str]) -> int:
 
 
 def safety(arguments: list[str]) -> int:
-    flags, settings = parse_with_settings("study safety", SafetyFlags, SafetySettings, ("safety",), arguments)
+    defaults = SafetySettings.from_recipe(recipe_in(arguments), "safety")
+    flags, settings = parse_with_settings("study safety", SafetyFlags, defaults, arguments)
     if flags.dry_run:
         print_mapping({"settings": settings.model_dump(mode="json")}, flags.json)
         return 0

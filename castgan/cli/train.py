@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from castgan.cli.parsing import RecipeFlags, parse_with_settings, print_mapping
+from castgan.cli.parsing import RecipeFlags, parse_with_settings, peek, print_mapping, recipe_in
 from castgan.data.phantoms import or_phantoms
 from castgan.networks.devices import keep_freed_memory
 from castgan.networks.layers import count_parameters
@@ -23,7 +23,7 @@ from castgan.training.settings import TrainingSettings
 @dataclass(frozen=True)
 class Flags(RecipeFlags):
     init: Path | None = None
-    """Fine-tune from this weights file or run folder."""
+    """Fine-tune from this weights file or run folder, which also sets the architecture and size."""
 
 
 def cyclegan(arguments: list[str]) -> int:
@@ -39,7 +39,10 @@ def classifier(arguments: list[str]) -> int:
 
 
 def _train(name: str, build: Callable[[Any], Method], kind: type[TrainingSettings], arguments: list[str]) -> int:
-    flags, settings = parse_with_settings(f"train {name}", Flags, kind, (name,), arguments)
+    defaults = kind.from_recipe(recipe_in(arguments), name)
+    if init := peek(arguments, "--init"):
+        defaults = defaults.shaped_like(load_weights(Path(init)))
+    flags, settings = parse_with_settings(f"train {name}", Flags, defaults, arguments)
     if flags.dry_run:
         with torch.device("meta"):
             method = build(settings)

@@ -48,6 +48,7 @@ def _grazpedwri(folder: Path) -> pd.DataFrame:
     return table.assign(
         image=table["filestem"].map(images),
         labels=table["filestem"].map(labels),
+        fracture_class="3",
         **{flag: (table[flag].isin(["1", "1.0"])).map({True: "1", False: "0"}) for flag in FLAGS},
     ).dropna(subset="image")
 

@@ -72,7 +72,7 @@ def write_manifest(path: Path, table: pd.DataFrame) -> None:
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
     with atomic(path) as partial:
-        table.to_csv(partial, index=False)
+        table.to_csv(partial, index=False, errors="backslashreplace")
 
 
 def complete(table: pd.DataFrame) -> pd.DataFrame:

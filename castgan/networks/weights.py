@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from castgan.errors import UsageError
 from castgan.networks.architecture import Architecture
 from castgan.networks.upstream import read_upstream
-from castgan.runs import atomic, require_known_format
+from castgan.runs import require_known_format, write_bytes
 
 FORMAT_VERSION = 1
 BEST = "best.safetensors"
@@ -58,8 +58,7 @@ class Weights:
             "preprocessing": {"size": self.size},
             "provenance": self.provenance,
         }
-        with atomic(path) as partial:
-            save_file(tensors, partial, metadata={"castgan": json.dumps(description)})
+        write_bytes(path, save(tensors, metadata={"castgan": json.dumps(description)}))
 
 
 def weights_file(model: Path) -> Path:

@@ -22,8 +22,9 @@ from castgan.metrics.perceptual import Lpips
 from castgan.metrics.statistics import paired_differences, rank_tests
 from castgan.networks.devices import choose_device
 from castgan.networks.weights import load_weights
-from castgan.reports import figures, tables
-from castgan.reports.page import Section, write_report
+from castgan.reports import tables
+from castgan.reports.architectures import architecture_sections
+from castgan.reports.page import write_report
 from castgan.reports.progress import progress_bar
 from castgan.simulation.casts import add_cast
 from castgan.simulation.fields import seeded_by
@@ -100,7 +101,10 @@ def compare_architectures(
         }
         runs.write_json(run.out / "results.json", results)
         examples = [_example(row, settings, models) for row in test.head(EXAMPLES).to_dict("records")]
-        write_report(run.out / "report.html", "Generator architectures", list(_sections(results, scores, examples)))
+        sections = architecture_sections(
+            results, {kind: _by_metric(rows) for kind, rows in scores.groupby("kind")}, examples
+        )
+        write_report(run.out / "report.html", "Generator architectures", list(sections))
     return results
 
 
@@ -165,28 +169,3 @@ def _analyse(scores: pd.DataFrame) -> dict[str, Any]:
 def _example(row: Row, settings: ArchitecturesSettings, models: dict[str, Model]) -> list[tuple[str, np.ndarray]]:
     _, target, images = next(_pictures(row, settings, models))
     return [("Input", images[DO_NOTHING]), *((name, images[name]) for name in models), ("Target", target)]
-
-
-def _sections(results: dict[str, Any], scores: pd.DataFrame, examples: list) -> Iterator[Section]:
-    yield Section(
-        "Test set",
-        "{pairs} pairs of {patients} patients. {seen_patients_left_out} more patients were left out, because a network "
-        "had seen them. Scores cover the image and not its padding, unless they say so. They show how well synthetic "
-        "casts come off, which says little about real ones.".format(**results["test"]),
-    )
-    for kind, found in results["pairs"].items():
-        by_metric = {tables.LABELS[name]: table for name, table in _by_metric(scores[scores["kind"] == kind]).items()}
-        chart = figures.distributions(dict(list(by_metric.items())[:4]))
-        yield Section(f"The {found['count']} {kind} pairs", "", tables.medians_table(found["summary"]), chart)
-    yield Section("Examples", png=figures.gallery(examples))
-    given = results["pairs"][GIVEN]
-    yield Section(
-        "Differences",
-        "Given pairs; 2,000 paired resamples of patients.",
-        tables.differences_table(given["differences"]),
-    )
-    yield Section(
-        "The paper's tests",
-        "These take a patient's images as independent.",
-        tables.rank_tests_table(given["rank_tests"]),
-    )

@@ -1,15 +1,17 @@
 """The trials of the safety study. Each yields measurements of one image, with the pictures behind them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 
 from castgan.data.labels import read_boxes
+from castgan.data.rows import Row, read_row
+from castgan.imaging.geometry import shrunk
 from castgan.metrics.fidelity import psnr_db
 from castgan.metrics.structure import detail_kept, new_dark_lines
+from castgan.reports.safety import Trial
 from castgan.simulation import probes
 from castgan.simulation.lesions import bone_likelihood
 from castgan.simulation.limb import Limb
@@ -18,11 +20,8 @@ from castgan.translation.inference import Model
 BONE_LIKELIHOOD = 0.015**2
 
 
-@dataclass(frozen=True)
-class Trial:
-    measure: str
-    value: float
-    pictures: tuple[tuple[str, np.ndarray], ...] = ()
+def read_greys(row: Row) -> list[np.ndarray]:
+    return [shrunk(image.grey(), probes.PROBE_SIDE_PX) for image in read_row(row)]
 
 
 def probe_trials(
@@ -63,7 +62,7 @@ def fracture_trials(cast: np.ndarray, removed: np.ndarray, labels: Path, box_cla
 
 def unchanged_trial(model: Model, clean: np.ndarray) -> Trial:
     result = model.translate(clean)
-    return Trial("unchanged_psnr_db", psnr_db(result, clean), (("Input", clean), ("Output", result)))
+    return Trial("unchanged_db", psnr_db(result, clean), (("Input", clean), ("Output", result)))
 
 
 def pair_trials(model: Model, cast: np.ndarray, clean: np.ndarray, limb: Limb, kind: str) -> Iterator[Trial]:

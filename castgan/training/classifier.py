@@ -1,6 +1,7 @@
 """The cast gate: fine-tune an ImageNet network to tell which images have a cast."""
 
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
@@ -12,6 +13,7 @@ from castgan.data.simulated import Framing, LabelledExamples, cast_free
 from castgan.networks.architecture import Architecture
 from castgan.networks.backbones import pretrained
 from castgan.networks.classifier import Classifier
+from castgan.networks.weights import Weights
 from castgan.training.method import Method
 from castgan.training.settings import TrainingSettings
 
@@ -35,6 +37,10 @@ class ClassifierSettings(TrainingSettings):
     @property
     def architecture(self) -> Architecture:
         return Architecture("classifier", backbone=self.network)
+
+    def shaped_like(self, weights: Weights) -> Self:
+        name = weights.architecture.backbone
+        return self.replace(network=name, size=weights.size, imagenet=False) if name else self
 
 
 class CastClassifier(Method):

@@ -9,6 +9,7 @@ from castgan.data.augmentation import Augmentation
 from castgan.networks.architecture import LEVELS, Architecture, GeneratorName
 from castgan.networks.devices import Precision
 from castgan.networks.layers import Norm
+from castgan.networks.weights import Weights
 from castgan.settings import Settings
 
 
@@ -47,6 +48,10 @@ class TrainingSettings(Settings):
     @abstractmethod
     def architecture(self) -> Architecture: ...
 
+    @abstractmethod
+    def shaped_like(self, weights: Weights) -> Self:
+        """These settings with the architecture and size of `weights`, as far as they can describe them."""
+
 
 class GeneratorSettings(TrainingSettings):
     generator: GeneratorName = "unet1024"
@@ -74,3 +79,9 @@ class GeneratorSettings(TrainingSettings):
         if self.generator == "layer":
             return Architecture("layer", depth, self.width, self.max_width, "none", residual=True)
         return Architecture("unet", depth, self.width, self.max_width, self.norm, self.attention, self.residual)
+
+    def shaped_like(self, weights: Weights) -> Self:
+        found = weights.architecture
+        names = [name for name in LEVELS if LEVELS[name] == found.depth and name.startswith(found.family)]
+        shape = {key: getattr(found, key) for key in ("width", "max_width", "norm", "attention", "residual")}
+        return self.replace(generator=names[0], size=weights.size or found.stride, **shape) if names else self

@@ -46,7 +46,7 @@ def test_safety_of_a_model_that_does_nothing(castgan, brightener, tmp_path):
     values = {name: measure["value"] for name, measure in found["measures"].items()}
     assert [values[name] for name in ("line_p10", "wire_p10", "marker_p10")] == pytest.approx([1, 1, 1], abs=1e-3)
     assert values["simulated_gain_db"] == pytest.approx(0, abs=1e-3)
-    assert values["unchanged_psnr_db"] == pytest.approx(100)
+    assert values["unchanged_db_p10"] == pytest.approx(100)
     assert found["feature_distance"]["phantoms"]["value"] == pytest.approx(0, abs=1e-3)
     assert "Worst cases" in (tmp_path / "report.html").read_text()
 
@@ -59,7 +59,7 @@ class Blurring:
 def test_probes_catch_a_model_that_smooths(wrist):
     model, limb = Blurring(), find_limb(wrist).resized(wrist.shape)
     found = list(trials.probe_trials(model, wrist, model.translate(wrist), limb, np.random.default_rng(0), 4))
-    assert [trial.measure for trial in found].count("line") == 4
+    assert [trial.kind for trial in found].count("line") == 4
     assert max(trial.value for trial in found) < 0.65
 
 

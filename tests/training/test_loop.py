@@ -107,8 +107,8 @@ def test_weights_know_their_images_and_name_no_patient(castgan, pairs, unpaired,
         True
     ] * 10
 
-    flags = "--init", tmp_path / "first", "--learning-rate", 1e-9, "--seed", 1, "--phantoms", 2
-    castgan("train", "pix2pix", *SMOKE, *flags, "--out", tmp_path / "second")
+    flags = "--init", tmp_path / "first", "--learning-rate", 1e-9, "--seed", 1, "--phantoms", 2, "--steps", 1
+    castgan("train", "pix2pix", "--device", "cpu", *flags, "--out", tmp_path / "second")
     second = load_weights(tmp_path / "second")
     assert second.seen > first.seen
     torch.testing.assert_close(second.networks, first.networks, atol=1e-6, rtol=0)

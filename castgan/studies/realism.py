@@ -1,0 +1,39 @@
+"""How much closer suppression brings real casts to real cast-free images, in ResNet-50's features."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from castgan.data.sampling import matching_weights
+from castgan.metrics.perceptual import ResNetFeatures
+from castgan.metrics.statistics import interval, patient_resamples
+from castgan.studies.trials import read_greys
+from castgan.translation.inference import Model
+
+
+class FeatureDistance:
+    """The distance between the mean features of one source's casts and of its cast-free images, in the casts' mix."""
+
+    def __init__(self, table: pd.DataFrame, features: ResNetFeatures) -> None:
+        self.table, self.features = table, features
+        self.is_cast = (table["cast"] == "1").to_numpy()
+        self.weights = np.ones(len(table))
+        self.weights[~self.is_cast] = matching_weights(
+            table[~self.is_cast], table[self.is_cast], self.weights[self.is_cast]
+        )
+        self.before = np.array([features(read_greys(row)[0]) for row in table.to_dict("records")])
+
+    def closed_by(self, model: Model) -> dict[str, Any]:
+        casts, after = self.table[self.is_cast].to_dict("records"), self.before.copy()
+        after[self.is_cast] = [self.features(model.translate(read_greys(row)[0])) for row in casts]
+        closed, patients = partial(self._share_closed, after), self.table["patient"]
+        replicates = [closed(rows) for rows in patient_resamples(patients) if len(set(self.is_cast[rows])) == 2]
+        sizes = {"n": len(casts), "cast_free": len(patients) - len(casts), "patients": patients.nunique()}
+        return {"value": closed(np.arange(len(patients))), "ci": interval(replicates)} | sizes
+
+    def _share_closed(self, after: np.ndarray, rows: np.ndarray) -> float:
+        weights = self.weights * np.bincount(rows, minlength=len(self.weights))
+        contrast = weights * np.where(self.is_cast, 1 / weights[self.is_cast].sum(), -1 / weights[~self.is_cast].sum())
+        return float(1 - np.linalg.norm(contrast @ after) / np.linalg.norm(contrast @ self.before))
