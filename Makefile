@@ -10,6 +10,8 @@ CASTGAN = $(BIN)/castgan
 LAUNCH = $(if $(filter 1,$(GPUS)),$(CASTGAN),$(BIN)/torchrun --standalone --nproc-per-node $(GPUS) -m castgan)
 flag = $(if $(2),--$(1) $(2))
 path = $(if $(2),--$(1) "$(2)")
+# DATA is one path, or several with spaces between them.
+PATHS = $(shell test -e "$(DATA)" && echo '"$(DATA)"' || echo '$(DATA)')
 RUN = $(call flag,preset,$(PRESET)) $(call path,split,$(SPLIT)) $(call path,out,$(OUT)) $(ARGS)
 
 .PHONY: install demo suppress train-cyclegan synthesize train-pix2pix experiments bench test test-slow test-gpu lint
@@ -29,17 +31,17 @@ suppress: install
 		$(call path,model,$(or $(MODEL),$(if $(PRESET),checkpoints/pix2pix$(VARIANT)))) $(ARGS)
 
 train-cyclegan: install
-	$(LAUNCH) train cyclegan $(call flag,data,$(DATA)) $(RUN)
+	$(LAUNCH) train cyclegan $(call flag,data,$(PATHS)) $(RUN)
 
 synthesize: install
-	$(CASTGAN) synthesize $(or $(DATA),$(error give DATA=)) "$(or $(OUT),$(PAIRS))" \
+	$(CASTGAN) synthesize $(or $(PATHS),$(error give DATA=)) "$(or $(OUT),$(PAIRS))" \
 		--model "$(or $(MODEL),checkpoints/cyclegan$(VARIANT))" $(call path,split,$(SPLIT)) $(ARGS)
 
 train-pix2pix: install
-	$(LAUNCH) train pix2pix $(call flag,data,$(or $(DATA),$(wildcard $(PAIRS)))) $(RUN)
+	$(LAUNCH) train pix2pix $(call flag,data,$(or $(PATHS),$(wildcard $(PAIRS)))) $(RUN)
 
 experiments: install
-	$(LAUNCH) study architectures $(call flag,data,$(or $(DATA),$(wildcard $(PAIRS)))) $(RUN)
+	$(LAUNCH) study architectures $(call flag,data,$(or $(PATHS),$(wildcard $(PAIRS)))) $(call flag,model,$(MODEL)) $(RUN)
 
 bench: install
 	$(CASTGAN) bench $(call path,data,$(DATA)) $(ARGS)

@@ -67,10 +67,10 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def claim(folder: Path, settings: dict[str, Any]) -> None:
+def claim(folder: Path, settings: dict[str, Any], has_progress: bool) -> None:
     """Record what the run in `folder` is, and refuse to continue a different one."""
     record = folder / "run.json"
-    if not record.exists():
+    if not (record.exists() and has_progress):
         write_json(record, {"settings": settings, "versions": versions()})
         return
     earlier = read_json(record)["settings"]

@@ -16,7 +16,7 @@ from castgan.runs import write_bytes
 from castgan.translation.suppression import suppress_files
 from castgan.translation.suppressor import Suppressor
 
-PICTURE = "before-and-after.png"
+PICTURE, NOTE = "before-and-after.png", "about-the-phantoms.txt"
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,9 @@ class Flags:
 
 def demo(arguments: list[str]) -> int:
     out = parse("demo", Flags, arguments).out
-    if (out / "phantoms").exists() and not (out / PICTURE).exists():
-        raise UsageError(f"{out / 'phantoms'} exists, and is not from a finished demo: choose another OUT")
+    if (out / "phantoms").exists() and not (out / NOTE).exists():
+        raise UsageError(f"{out / 'phantoms'} exists, and is not from a demo: choose another OUT")
+    write_bytes(out / NOTE, b"castgan demo drew these wrists and their casts. None is a real radiograph.\n")
     write_phantoms(out / "phantoms", count=4, paired=True, height=768)
     before, after = out / "phantoms" / "cast", out / "suppressed"
     summary = suppress_files(Suppressor(gate=None), before, after)

@@ -25,6 +25,8 @@ class Flags(FolderFlags):
     """A table of patients and their parts, to record in the pairs' manifest."""
     patient_pattern: str | None = None
     """Take the patient from the file name: the first group of this regular expression."""
+    split_by_image: bool = False
+    """Treat each image of an unknown patient as a patient of its own."""
     seed: int = 0
     """The simulator's seed."""
 
@@ -34,6 +36,6 @@ def synthesize(arguments: list[str]) -> int:
     if len(flags.paths) < 2 or flags.seed < 0:
         raise UsageError("give IN and OUT, and a seed that is not negative")
     keep_freed_memory()
-    table = Sources(flags.paths[:-1], flags.split, flags.patient_pattern).read()
+    table = Sources(flags.paths[:-1], flags.split, flags.patient_pattern, flags.split_by_image).read()
     painter = Model(flags.model, "paint", flags.device, flags.precision, flags.size) if flags.model else None
     return report(synthesize_pairs(table, flags.paths[-1], painter, flags.seed, flags.overwrite), flags)

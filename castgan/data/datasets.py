@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from castgan.data.augmentation import Augmentation, Augmenter
-from castgan.data.rows import read_row
+from castgan.data.rows import read_greys
 from castgan.data.sampling import Order
 from castgan.imaging.geometry import Placement
 
@@ -27,9 +27,9 @@ class Canvases:
 
     def __getitem__(self, draw: int) -> tuple[Tensor, Tensor]:
         """The row's images as (N, size, size), and the mask of the area that is not padding."""
-        images = read_row(self.rows[self.order[draw]])
+        images = read_greys(self.rows[self.order[draw]])
         placement = Placement(images[0].shape, self.size)
-        canvases = np.dstack([placement.place(image.grey()) for image in images]).clip(0, 1)
+        canvases = np.dstack([placement.place(image) for image in images]).clip(0, 1)
         area = np.zeros((self.size, self.size), np.uint8)
         area[placement.window] = 1
         seed = int(np.random.SeedSequence([*self.seed, draw]).generate_state(1)[0])

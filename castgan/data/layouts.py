@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from castgan.data.labels import archived_names
 from castgan.data.manifest import FLAGS, PARTS, complete, read_manifest, read_table
 from castgan.errors import UsageError
 from castgan.imaging.folders import is_image, list_images
@@ -44,7 +45,11 @@ def _grazpedwri(folder: Path) -> pd.DataFrame:
     table = read_table(folder / "dataset.csv", required=("filestem", "patient_id"))
     table = complete(table.rename(columns={"patient_id": "patient", "fracture_visible": "fracture"}))
     images = {Path(image).stem: image for part in sorted(folder.glob("images*")) for image in _images(part)["image"]}
-    labels = {path.stem: str(path) for path in folder.glob("**/yolov5/labels/*.txt")}
+    archive = folder / "folder_structure.zip"
+    zipped = (
+        [archive / name for name in archived_names(archive) if "yolov5/labels/" in name] if archive.exists() else []
+    )
+    labels = {path.stem: str(path) for path in [*zipped, *folder.glob("**/yolov5/labels/*.txt")]}
     return table.assign(
         image=table["filestem"].map(images),
         labels=table["filestem"].map(labels),

@@ -5,10 +5,12 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from castgan.errors import ImageError, UsageError
 from castgan.imaging.files import read_image
+from castgan.imaging.geometry import shrunk
 from castgan.imaging.radiograph import Radiograph
 
 Row = dict[str, str]
@@ -26,6 +28,14 @@ def read_row(row: Row) -> list[Radiograph]:
     if target.shape != image.shape:
         raise ImageError(f"{row['image']}: its size is {image.shape}, and its target's is {target.shape}")
     return [image, target]
+
+
+def read_greys(row: Row, side: int | None = None) -> list[np.ndarray]:
+    """The row's images on one grey scale, and no longer than `side`."""
+    images = read_row(row)
+    alike = images[0].pixels.dtype == images[-1].pixels.dtype
+    greys = [image.grey(max(each.white for each in images) if alike else None) for image in images]
+    return [shrunk(grey, side) for grey in greys] if side else greys
 
 
 def survey(table: pd.DataFrame) -> pd.DataFrame:

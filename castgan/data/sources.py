@@ -1,5 +1,6 @@
 """Gather a command's data: its rows, their patients and parts, and where synthetic ones came from."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +35,9 @@ class Sources:
         if self.patient_pattern:
             table.loc[unknown, "patient"] = [self._patient_in(Path(image).name) for image in table["image"][unknown]]
         elif self.split_by_image:
-            table.loc[unknown, "patient"] = [f"image {number}" for number in table.index[unknown]]
+            table.loc[unknown, "patient"] = [
+                _own_patient(path) for path in table["target"].mask(table["target"] == "", table["image"])[unknown]
+            ]
         if self.split:
             table["split"] = recorded_split(table, self.split)
         refuse_leaks(table)
@@ -53,3 +56,8 @@ class Sources:
         if not match:
             raise UsageError(f"--patient-pattern finds no patient in {name}")
         return match[1 if match.groups() else 0]
+
+
+def _own_patient(path: str) -> str:
+    """Named for the file's content, so that a copy of it and a pair made from it fall on the same side."""
+    return f"image {hashlib.sha256(Path(path).read_bytes()).hexdigest()[:16]}"

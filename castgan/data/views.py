@@ -1,20 +1,20 @@
 """Random views of a limb: any turn, zoom and contrast, with the limb's coordinates carried along."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from castgan.data.rows import Row, read_row
+from castgan.data.rows import Row, read_greys
 from castgan.errors import ImageError
-from castgan.imaging.geometry import shrunk
 from castgan.simulation.fields import blur, log_uniform, noise, ramp
 from castgan.simulation.limb import RADIUS_MM, Limb, find_limb
 
 CLOSE_UP_ZOOM = 3.5
-CACHED_IMAGES = 2048  # about 1 GB at a size of 512
+CACHE_BYTES = 1_500_000_000  # for each zoom, in each loading process
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,13 @@ class View:
 def view(row: Row, size: int, crop: int, random: Generator | None, widen: bool = False) -> View:
     """A square of `crop` pixels, from the image as a network sees it at `size`. Without `random`, its middle."""
     key = row["image"], row["target"], row.get("side_by_side", "")
-    images, limb = _load(key, round(1.2 * size))
+    images, limb = _loader(round(1.2 * size))(key)
     zoom, angle, centre = 1.0, 0.0, np.array([0.5, 0.5])
     if random:
         zoom = log_uniform(random, 0.75, 1.35)
         if limb and int(row["side"]) > CLOSE_UP_ZOOM * size and crop < size and random.random() < 0.65:
             # A large image of a whole arm also holds a close view of its wrist.
-            images, limb = _load(key, round(CLOSE_UP_ZOOM * size))
+            images, limb = _loader(round(CLOSE_UP_ZOOM * size))(key)
             radius = RADIUS_MM * limb.px_per_mm / max(limb.maps.shape) if limb else 1
             zoom = float(np.clip(random.uniform(0.12, 0.22) / radius, 1, 1.2 * CLOSE_UP_ZOOM))
         angle = random.normal(0, 9) + random.choice(
@@ -64,10 +64,14 @@ def view(row: Row, size: int, crop: int, random: Generator | None, widen: bool =
     return _reprocessed(seen, random) if random else seen
 
 
-@lru_cache(CACHED_IMAGES)
+@cache
+def _loader(side: int) -> Callable[[tuple[str, str, str]], tuple[list[np.ndarray], Limb | None]]:
+    return lru_cache(CACHE_BYTES // (2 * side**2 + 600_000))(partial(_load, side=side))  # pixels, and the limb's maps
+
+
 def _load(key: tuple[str, str, str], side: int) -> tuple[list[np.ndarray], Limb | None]:
     row = dict(zip(("image", "target", "side_by_side"), key, strict=True))
-    images = [shrunk(image.grey(), side) for image in read_row(row)]
+    images = read_greys(row, side)
     try:
         limb = find_limb(images[-1])
     except ImageError:

@@ -57,7 +57,8 @@ def encode(image: Radiograph, suffix: str) -> bytes:
         raise ImageError(f"PNG cannot hold {pixels.dtype} pixels: write TIFF")
     if pixels.shape[2] > 1:
         pixels = pixels[..., {2: [0, 0, 0, 1], 3: [2, 1, 0], 4: [2, 1, 0, 3]}[pixels.shape[2]]]  # to BGR or BGRA
-    options = [cv2.IMWRITE_JPEG_QUALITY, 100] if suffix in JPEG_SUFFIXES else []
+    # TIFF is left uncompressed, which every reader opens.
+    options = {".j": [cv2.IMWRITE_JPEG_QUALITY, 100], ".t": [cv2.IMWRITE_TIFF_COMPRESSION, 1]}.get(suffix[:2], [])
     return cv2.imencode(suffix, np.ascontiguousarray(pixels), options)[1].tobytes()
 
 

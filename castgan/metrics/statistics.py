@@ -42,6 +42,14 @@ def estimate(values: pd.Series, patients: pd.Series, statistic: Statistic = np.m
     }
 
 
+def estimate_share(successes: pd.Series, patients: pd.Series) -> dict[str, Any]:
+    """A bootstrap of 12 out of 12 would claim certainty, so this is Wilson's interval, counting patients."""
+    share, trials, z = float(successes.mean()), patients.nunique(), float(stats.norm.ppf(0.975))
+    reach = z * (share * (1 - share) / trials + (z / (2 * trials)) ** 2) ** 0.5
+    ci = [(share + z * z / (2 * trials) + sign * reach) / (1 + z * z / trials) for sign in (-1, 1)]
+    return {"value": share, "ci": ci, "n": len(successes), "patients": trials}
+
+
 def paired_differences(scores: pd.DataFrame, patients: pd.Series) -> list[dict[str, Any]]:
     """For each two columns: the median difference, its 95% interval, and a p-value with Holm's correction."""
     pairs = list(combinations(scores.columns, 2))

@@ -1,13 +1,14 @@
 """The safety study's measures, and how they are shown."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
-from castgan.metrics.statistics import Statistic
+from castgan.metrics.statistics import estimate, estimate_share
 from castgan.reports.figures import gallery
 from castgan.reports.page import Section
 from castgan.reports.tables import with_interval
@@ -28,15 +29,16 @@ class Measure:
 
     subject: str
     trial: str
-    statistic: Literal["median", "10th percentile", "mean"] = "median"
+    statistic: Literal["median", "10th percentile", "mean", "share"] = "median"
     form: str = ".0%"
     worst: Literal["lowest", "highest"] | None = None
 
 
-STATISTICS: dict[str, Statistic] = {
-    "median": np.median,
-    "10th percentile": partial(np.percentile, q=10),
-    "mean": np.mean,
+STATISTICS: dict[str, Callable[[pd.Series, pd.Series], dict[str, Any]]] = {
+    "median": partial(estimate, statistic=np.median),
+    "10th percentile": partial(estimate, statistic=partial(np.percentile, q=10)),
+    "mean": partial(estimate, statistic=np.mean),
+    "share": estimate_share,
 }
 
 
@@ -60,8 +62,8 @@ MEASURES = {
     "fracture_detail": Measure("Fine detail left in real fracture boxes", "fracture_detail", worst="lowest"),
     "unchanged_db_median": Measure("Cast-free images sent through, dB", "unchanged_db", "median", ".1f", "lowest"),
     "unchanged_db_p10": Measure("Cast-free images sent through, dB", "unchanged_db", "10th percentile", ".1f"),
-    "casts_found": Measure("Gate: real casts found", "casts_found", "mean", ".1%", "lowest"),
-    "others_left": Measure("Gate: cast-free images left alone", "others_left", "mean", ".1%", "lowest"),
+    "casts_found": Measure("Gate: real casts found", "casts_found", "share", ".1%", "lowest"),
+    "others_left": Measure("Gate: cast-free images left alone", "others_left", "share", ".1%", "lowest"),
     **_pair_measures("simulated"),
     **_pair_measures("stored"),
 }
@@ -105,5 +107,7 @@ def data_section(data: dict[str, int]) -> Section:
     return Section(
         "Data",
         "{images} images of {patients} patients; {seen_patients_left_out} more patients were left out, because a "
-        "network had seen them. Intervals are from 2,000 resamples of patients.".format(**data),
+        "network had seen them. Intervals are from 2,000 resamples of patients; the gate's are Wilson's.".format(
+            **data
+        ),
     )

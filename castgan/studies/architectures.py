@@ -12,14 +12,14 @@ import torch
 from pydantic import Field, PositiveInt, model_validator
 
 from castgan import runs
-from castgan.data.rows import Row, pixels_digest, read_row
+from castgan.data.rows import Row, pixels_digest, read_greys
 from castgan.data.sources import Sources
 from castgan.data.splits import draw_split
 from castgan.errors import ImageError, UsageError
-from castgan.imaging.geometry import shrunk
 from castgan.metrics.fidelity import DO_NOTHING, baselines
 from castgan.metrics.perceptual import Lpips
 from castgan.metrics.statistics import paired_differences, rank_tests
+from castgan.networks.backbones import vgg16_layers
 from castgan.networks.devices import choose_device
 from castgan.networks.weights import load_weights
 from castgan.reports import tables
@@ -72,7 +72,8 @@ def compare_architectures(
     inherited = sources.seen_by_synthesisers()
     seen = inherited.union(*(load_weights(path).seen for path in other_models))
     test, left_out = unseen(table[table["split"] == "test"], seen)
-    lpips = Lpips(run.backbone, choose_device(run.device)) if settings.lpips else None
+    if settings.lpips:
+        vgg16_layers(run.backbone)  # a missing backbone should stop the study now, not after the training
 
     for generator in GENERATORS.values():
         torch.manual_seed(settings.seed)
@@ -85,6 +86,7 @@ def compare_architectures(
     models = {name: Model(path, "remove", run.device) for name, path in paths.items()}
     test, duplicated = unseen(test, models["U-Net 256"].seen)  # one image can be filed under two patients
     test = test[test["target"] != ""].sample(frac=1, random_state=settings.seed).iloc[: settings.test_images]
+    lpips = Lpips(run.backbone, choose_device(run.device)) if settings.lpips else None
     with runs.locked(run.out):
         scores = _score_all(settings, test, models, lpips, run.out / "scores.json")
         results = {
@@ -112,7 +114,7 @@ def _pictures(
     row: Row, settings: ArchitecturesSettings, models: dict[str, Model]
 ) -> Iterator[tuple[str, np.ndarray, dict]]:
     """The target and each method's result. A model can learn its synthesiser's habits, so it meets a second one."""
-    cast, target = (shrunk(image.grey(), settings.size) for image in read_row(row))
+    cast, target = read_greys(row, settings.size)
     casts = {GIVEN: cast}
     with suppress(ImageError):  # no limb to wrap
         casts[SIMULATED] = add_cast(target, seeded_by(target, settings.seed))

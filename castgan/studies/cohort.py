@@ -3,11 +3,13 @@
 import pandas as pd
 
 from castgan.data.rows import of_seen_patients, with_fingerprints
+from castgan.data.splits import require_patients
 from castgan.errors import UsageError
 
 
 def unseen(test: pd.DataFrame, seen: frozenset[int]) -> tuple[pd.DataFrame, int]:
     """The surveyed rows of the patients that no network has seen, and the number of patients left out."""
+    require_patients(test)  # intervals resample them
     test = with_fingerprints(test)
     was_seen = of_seen_patients(test, seen)
     if was_seen.all():

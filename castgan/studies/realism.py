@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from castgan.data.rows import read_greys
 from castgan.data.sampling import matching_weights
 from castgan.metrics.perceptual import ResNetFeatures
 from castgan.metrics.statistics import interval, patient_resamples
-from castgan.studies.trials import read_greys
+from castgan.simulation.probes import PROBE_SIDE_PX
 from castgan.translation.inference import Model
 
 
@@ -23,15 +24,17 @@ class FeatureDistance:
         self.weights[~self.is_cast] = matching_weights(
             table[~self.is_cast], table[self.is_cast], self.weights[self.is_cast]
         )
-        self.before = np.array([features(read_greys(row)[0]) for row in table.to_dict("records")])
+        self.before = np.array([features(read_greys(row, PROBE_SIDE_PX)[0]) for row in table.to_dict("records")])
 
     def closed_by(self, model: Model) -> dict[str, Any]:
         casts, after = self.table[self.is_cast].to_dict("records"), self.before.copy()
-        after[self.is_cast] = [self.features(model.translate(read_greys(row)[0])) for row in casts]
+        after[self.is_cast] = [self.features(model.translate(read_greys(row, PROBE_SIDE_PX)[0])) for row in casts]
         closed, patients = partial(self._share_closed, after), self.table["patient"]
         replicates = [closed(rows) for rows in patient_resamples(patients) if len(set(self.is_cast[rows])) == 2]
         sizes = {"n": len(casts), "cast_free": len(patients) - len(casts), "patients": patients.nunique()}
-        return {"value": closed(np.arange(len(patients))), "ci": interval(replicates)} | sizes
+        # Sampling noise lengthens both distances, and resampling adds it a second time, so the interval is recentred.
+        value = closed(np.arange(len(patients)))
+        return {"value": value, "ci": interval(np.array(replicates) - np.median(replicates) + value)} | sizes
 
     def _share_closed(self, after: np.ndarray, rows: np.ndarray) -> float:
         weights = self.weights * np.bincount(rows, minlength=len(self.weights))

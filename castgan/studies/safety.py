@@ -8,12 +8,11 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
 from castgan import runs
-from castgan.data.rows import Row
+from castgan.data.labels import require_labels
+from castgan.data.rows import Row, read_greys
 from castgan.data.sources import Sources
-from castgan.data.splits import require_patients
 from castgan.errors import ImageError
 from castgan.metrics.perceptual import ResNetFeatures
-from castgan.metrics.statistics import estimate
 from castgan.reports.page import Section, write_report
 from castgan.reports.progress import progress_bar
 from castgan.reports.safety import MEASURES, STATISTICS, Trial, WorstCases, data_section, safety_table
@@ -21,6 +20,7 @@ from castgan.settings import Settings
 from castgan.simulation.casts import add_cast
 from castgan.simulation.fields import seeded_by
 from castgan.simulation.limb import find_limb
+from castgan.simulation.probes import PROBE_SIDE_PX
 from castgan.studies import trials
 from castgan.studies.cohort import unseen
 from castgan.studies.realism import FeatureDistance
@@ -30,7 +30,7 @@ from castgan.translation.suppressor import CAST_THRESHOLD
 
 class SafetySettings(Settings):
     part: Literal["val", "test"] = "test"
-    """The part of the split to measure. Choose designs on val. Data without a split is used whole."""
+    """The part of the split to measure. Choose designs on val. Rows without a part count as test."""
     probes: PositiveInt = 4
     """Lines drawn into each real cast, and half as many wires and markers."""
     clean_images: PositiveInt | None = None
@@ -48,8 +48,8 @@ def study_safety(
     settings: SafetySettings, sources: Sources, models: dict[str, Model], gate: Model, out: Path, backbone: Path | None
 ) -> dict[str, Any]:
     table = sources.read(paired=True)
-    require_patients(table)
-    table = table[table["split"] == settings.part] if (table["split"] != "").any() else table
+    table = table[table["split"].replace("", "test") == settings.part]
+    require_labels(table)
     seen = sources.seen_by_synthesisers().union(gate.seen, *(model.seen for model in models.values()))
     # Validation patients picked the weights, so leaving out the seen ones would leave none.
     table, left_out = unseen(table[table["cast"] != ""], seen if settings.part == "test" else frozenset())
@@ -90,7 +90,7 @@ def _measure(settings: SafetySettings, table: pd.DataFrame, model: Model, gate: 
                 worst.offer(Path(row["image"]).name, trial)
     measured = pd.DataFrame(values, columns=["kind", "value", "patient"])
     figures = {
-        key: estimate(found["value"], found["patient"], STATISTICS[measure.statistic])
+        key: STATISTICS[measure.statistic](found["value"], found["patient"])
         for key, measure in MEASURES.items()
         if len(found := measured[measured["kind"] == measure.trial])
     }
@@ -98,7 +98,7 @@ def _measure(settings: SafetySettings, table: pd.DataFrame, model: Model, gate: 
 
 
 def _trials(settings: SafetySettings, row: Row, model: Model, gate: Model) -> Iterator[Trial]:
-    image, *target = trials.read_greys(row)
+    image, *target = read_greys(row, PROBE_SIDE_PX)
     random, has_cast = seeded_by(image, settings.seed), row["cast"] == "1"
     if not target:
         is_right = (gate.probability(image) >= CAST_THRESHOLD) == has_cast

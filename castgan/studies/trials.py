@@ -7,8 +7,6 @@ import numpy as np
 from numpy.random import Generator
 
 from castgan.data.labels import read_boxes
-from castgan.data.rows import Row, read_row
-from castgan.imaging.geometry import shrunk
 from castgan.metrics.fidelity import psnr_db
 from castgan.metrics.structure import detail_kept, new_dark_lines
 from castgan.reports.safety import Trial
@@ -18,10 +16,6 @@ from castgan.simulation.limb import Limb
 from castgan.translation.inference import Model
 
 BONE_LIKELIHOOD = 0.015**2
-
-
-def read_greys(row: Row) -> list[np.ndarray]:
-    return [shrunk(image.grey(), probes.PROBE_SIDE_PX) for image in read_row(row)]
 
 
 def probe_trials(

@@ -49,6 +49,8 @@ def train(method: Method, table: pd.DataFrame, run: Run, inherited: frozenset[in
     is_main = accelerator.is_main_process
 
     table = hold_out_validation(table, settings.seed)
+    if is_main and not (table["split"] == "test").any():
+        console.print("The data has no test part, so no study can test on it later. `castgan data split` makes one.")
     table = with_fingerprints(method.usable(table[table["split"] != "test"]))
     training = method.examples(table[table["split"] == "train"], training=True)
     validation = method.examples(table[table["split"] == "val"], training=False)
@@ -71,7 +73,8 @@ def train(method: Method, table: pd.DataFrame, run: Run, inherited: frozenset[in
     with ExitStack() as stack:
         if is_main:
             stack.enter_context(runs.locked(run.out))
-            runs.claim(run.out, identity | {"data": pixels_digest(table), "init": run.init and str(run.init.resolve())})
+            inputs = {"data": pixels_digest(table), "init": run.init and str(run.init.resolve())}
+            runs.claim(run.out, identity | inputs, has_progress=(run.out / LAST).exists() or (run.out / BEST).exists())
         state = TrainingState(method, accelerator, total_steps)
         if (run.out / CHECKPOINT).exists():
             state.load(run.out / CHECKPOINT)

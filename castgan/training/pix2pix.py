@@ -1,8 +1,10 @@
 """Pix2Pix (Isola et al. 2017): learn to remove casts from aligned pairs."""
 
+from typing import Self
+
 import pandas as pd
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss, softplus
 
@@ -32,6 +34,12 @@ class Pix2PixSettings(GeneratorSettings):
     """Share of the inputs that have no cast and must come back as they are."""
     crop: PositiveInt | None = None
     """Train on squares of this many pixels, cut from the image at its size."""
+
+    @model_validator(mode="after")
+    def _crop_fits(self) -> Self:
+        if self.crop and self.crop % (multiple := max(self.architecture.stride, 32)):
+            raise ValueError(f"{self.generator} needs a crop that is a multiple of {multiple}")
+        return self
 
     @property
     def mixes_examples(self) -> bool:

@@ -25,7 +25,7 @@ EMA_EVERY_STEPS = 4  # averaging reads every weight, which on a CPU costs as muc
 
 def start_accelerator(device_name: str, precision: Precision) -> Accelerator:
     device = choose_device(device_name)
-    if device.index:
+    if ":" in device_name:
         raise UsageError("choose GPUs for training with CUDA_VISIBLE_DEVICES, and give --device cuda")
     # Its replacement is newer than the oldest torch that castgan supports.
     warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated")

@@ -11,7 +11,7 @@ from castgan.errors import ImageError, UsageError
 from castgan.imaging.files import decode, encode
 from castgan.imaging.radiograph import Radiograph
 from castgan.reports.progress import console, progress_bar
-from castgan.translation.journal import Entry, Journal, sha256
+from castgan.translation.journal import TABLE, Entry, Journal, sha256
 from castgan.translation.pipeline import overlapped
 
 
@@ -44,6 +44,10 @@ class Summary:
     @property
     def failures(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.status == "failed"]
+
+
+class _UnreadableError(ImageError):
+    """The fault may be the disk's or the network's, so an earlier result may still be right."""
 
 
 @dataclass(frozen=True)
@@ -83,11 +87,14 @@ def mirror_file(job: Job, folder: Path, overwrite: bool) -> Summary:
     return Summary([entry])
 
 
-def mirror_folder(jobs: list[Job], folder: Path, overwrite: bool) -> Summary:
+def mirror_folder(jobs: list[Job], folder: Path, overwrite: bool, outdated: tuple[str, ...] = ()) -> Summary:
+    """`outdated` names tables that stop being true once the first file is replaced."""
     _protect_inputs(jobs, folder)
     summary = Summary()
     with runs.locked(folder), progress_bar() as progress:
         journal = Journal(folder)
+        for name in (TABLE, *outdated):
+            (folder / name).unlink(missing_ok=True)
 
         def read(job: Job) -> _Loaded | Entry:
             content, earlier = _read(job), journal.maker_of(job.name)
@@ -110,7 +117,11 @@ def mirror_folder(jobs: list[Job], folder: Path, overwrite: bool) -> Summary:
             return entry
 
         for job, result in progress.track(overlapped(jobs, read, compute, write), len(jobs), description="images"):
-            if isinstance(result, ImageError) and journal.maker_of(job.name):
+            if (
+                isinstance(result, ImageError)
+                and not isinstance(result, _UnreadableError)
+                and journal.maker_of(job.name)
+            ):
                 (folder / job.name).unlink()  # or an earlier result would pass for this input's
             summary.entries.append(_failure(job, result) if isinstance(result, ImageError) else result)
         journal.close(summary.entries)
@@ -128,7 +139,7 @@ def _read(job: Job) -> bytes:
     try:
         return job.source.read_bytes()
     except OSError as error:
-        raise ImageError(f"cannot be read ({error.strerror})") from None
+        raise _UnreadableError(f"cannot be read ({error.strerror})") from None
 
 
 def _recipe(job: Job) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from castgan import runs
+from castgan.data.labels import label_file, require_labels
 from castgan.data.layouts import MANIFEST
 from castgan.data.manifest import write_manifest
 from castgan.data.rows import of_seen_patients, survey
@@ -28,6 +29,7 @@ def synthesize_pairs(
         raise UsageError("there are no cast-free images to paint")
     if (out / MANIFEST).exists() and not (out / PROVENANCE).exists():
         raise UsageError(f"{out} holds a manifest that castgan did not synthesize: choose another OUT")
+    require_labels(clean)
 
     def paint(grey: np.ndarray) -> Outcome:
         if painter:
@@ -42,7 +44,8 @@ def synthesize_pairs(
         Job(root / name, f"clean/{name.as_posix()}", lambda _: Outcome("copied", "the target"), "copy")
         for name in names
     ]
-    summary = mirror_folder(jobs, out, overwrite)
+    # Until the run ends, the folder may mix two painters' casts, and no manifest must vouch for it.
+    summary = mirror_folder(jobs, out, overwrite, outdated=(MANIFEST,))
 
     out, failed = out.resolve(), {entry.image.partition("/")[2] for entry in summary.failures}
     pairs = clean.assign(
@@ -63,7 +66,7 @@ def synthesize_pairs(
 def _copy_labels(source: str, destination: Path) -> str:
     if not source:
         return ""
-    runs.write_bytes(destination, Path(source).read_bytes())
+    runs.write_bytes(destination, label_file(Path(source)).read_bytes())
     return str(destination)
 
 

@@ -3,9 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from castgan.data.labels import read_boxes
 from castgan.data.layouts import read_layout
 from castgan.data.manifest import read_manifest, write_manifest
-from castgan.data.rows import read_row
+from castgan.data.rows import read_greys, read_row
 from castgan.errors import UsageError
 from castgan.imaging.files import write_image
 from castgan.imaging.radiograph import Radiograph
@@ -72,3 +73,10 @@ def test_the_real_grazpedwri_folder(shared):
     table = read_layout(shared / "grazpedwri")
     assert (len(table), table["patient"].nunique()) == (48, 43)
     assert [(table[flag] == "1").sum() for flag in ("cast", "fracture", "metal")] == [12, 39, 3]
+    assert sum(len(read_boxes(Path(labels), 3)) > 0 for labels in table["labels"]) == 39  # from inside the archive
+
+
+def test_both_halves_of_a_pair_share_one_white(tmp_path):
+    write_image(tmp_path / "train" / "x.png", Radiograph(np.array([[1000, 2000, 1000, 2100]], np.uint16)))
+    cast, clean = read_greys(read_layout(tmp_path, paired=True).to_dict("records")[0])
+    assert cast[0, 0] == clean[0, 0] == pytest.approx(1000 / 4095)

@@ -79,3 +79,9 @@ def test_an_epoch_shows_each_row_once_in_a_new_order():
     first, second = ([order[draw] for draw in range(start, start + 50)] for start in (0, 50))
     assert first != second
     assert sorted(first) == sorted(second) == list(range(50))
+
+
+def test_split_by_image_keeps_a_pair_with_its_source(pairs, tmp_path):
+    (tmp_path / "m.csv").write_text(f"image,target\n{pairs}/cast/0005.png,{pairs}/clean/0005.png\n")
+    patients = Sources((tmp_path / "m.csv", pairs / "clean"), split_by_image=True).read()["patient"]
+    assert np.flatnonzero(patients == patients[0]).tolist() == [0, 6]

@@ -65,3 +65,8 @@ def test_a_planted_difference_is_found_and_no_other():
     tests = statistics.rank_tests(scores)
     assert tests["friedman"]["p"] < 1e-6
     assert tests["wilcoxon"][1]["p_bonferroni"] == pytest.approx(3 * stats.wilcoxon(scores["a"] - scores["c"]).pvalue)
+
+
+def test_a_perfect_share_is_not_certain():
+    found = statistics.estimate_share(pd.Series(np.ones(24)), pd.Series(np.repeat(range(12), 2)))
+    assert found["ci"] == pytest.approx(stats.binomtest(12, 12).proportion_ci(method="wilson"))

@@ -79,3 +79,10 @@ def test_score_images_gives_the_baselines_and_names_what_is_missing(castgan, pai
     ]
     assert cast["mse"]["median"] == nothing["mse"]["median"] == pytest.approx(np.median(errors), rel=1e-4)
     assert fitted["mse"]["median"] < nothing["mse"]["median"]
+
+
+def test_a_study_needs_its_test_patients(castgan, pairs, tmp_path):
+    table = pd.read_csv(shutil.copytree(pairs, tmp_path / "data") / "manifest.csv").drop(columns="patient")
+    table.assign(split=["train", "test"] * 6).to_csv(tmp_path / "data" / "manifest.csv", index=False)
+    flags = "--preset", "smoke", "--data", tmp_path / "data", "--out", tmp_path / "study"
+    assert "--split-by-image" in castgan("study", "architectures", *flags, status=2).err
