@@ -27,10 +27,10 @@ class Framing:
 class Views:
     """An endless, seeded series of views of a table's rows."""
 
-    def __init__(self, table: pd.DataFrame, framing: Framing, stream: int) -> None:
+    def __init__(self, table: pd.DataFrame, framing: Framing, stream: int, weights: np.ndarray | None = None) -> None:
         self.rows, self.framing = table.to_dict("records"), framing
-        # A larger image holds more anatomy, so it is shown more often.
-        weights = source_weights(table, framing.equal_sources, table["side"].to_numpy(float))
+        if weights is None:  # a larger image holds more anatomy, so it is shown more often
+            weights = source_weights(table, framing.equal_sources, table["side"].to_numpy(float))
         self.order = Order(weights, (framing.seed, stream))
 
     def __len__(self) -> int:
@@ -79,6 +79,17 @@ class MixedExamples(Examples):
             add_lesions(cast, seen.limb, random, fractures=4, hardware=int(random.integers(2))) if seen.limb else cast
         )
         return example | {"probe": as_tensor(cast), "probed": as_tensor(probed)}
+
+
+class UnpairedViews(Examples):
+    def __init__(self, casts: Views, clean: Views) -> None:
+        self.casts, self.clean = casts, clean
+        self.epoch_length = max(len(casts), len(clean))
+
+    def __getitem__(self, draw: int) -> Example:
+        random = np.random.default_rng([self.casts.framing.seed, draw])
+        cast, clean = self.casts.draw(draw, random), self.clean.draw(draw, random)
+        return {"cast": as_tensor(cast.images[0]), "clean": as_tensor(clean.images[0])}
 
 
 class LabelledExamples(Examples):

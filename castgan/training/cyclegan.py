@@ -4,12 +4,13 @@ from pathlib import Path
 
 import pandas as pd
 import torch
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, l1_loss
 
 from castgan.data.datasets import Canvases, Example, Examples, UnpairedExamples
 from castgan.data.sampling import matching_weights, source_weights
+from castgan.data.simulated import UnpairedViews, Views
 from castgan.metrics.texture import texture_profile
 from castgan.networks.architecture import GeneratorName
 from castgan.networks.layers import Norm
@@ -33,6 +34,8 @@ class CycleGANSettings(GeneratorSettings):
     """Add a self-attention layer to the generators."""
     batch_size: PositiveInt = 4
     """Images at once in each process."""
+    settle_share: float = Field(0.5, ge=0, le=1)
+    """Weights from this first share of the run, whose artefacts can pass for texture, are never the final best."""
     cycle_weight: NonNegativeFloat = 10
     identity_weight: NonNegativeFloat = 5
     perceptual_weight: NonNegativeFloat = 1
@@ -58,7 +61,9 @@ class CycleGAN(Method):
         self.discriminators = nn.ModuleDict(
             {domain: PatchGAN(1, settings.discriminator_width, settings.norm) for domain in CYCLES}
         )
-        self.pools = nn.ModuleDict({domain: ImagePool(settings.pool_size, settings.size) for domain in CYCLES})
+        self.pools = nn.ModuleDict(
+            {domain: ImagePool(settings.pool_size, settings.crop or settings.size) for domain in CYCLES}
+        )
         self.perceptual: PerceptualLoss | None = None
 
     def load_backbones(self, file: Path | None) -> None:
@@ -72,6 +77,9 @@ class CycleGAN(Method):
         cast_weights, clean_weights = (source_weights(rows, settings.equal_sources) for rows in (casts, clean))
         if settings.match_domains:
             clean_weights = matching_weights(clean, casts, cast_weights)
+        if settings.crop:
+            framing = settings.framing(training)
+            return UnpairedViews(Views(casts, framing, 1, cast_weights), Views(clean, framing, 2, clean_weights))
         augmentation = settings.augmentation if training else "none"
         return UnpairedExamples(
             Canvases(casts, cast_weights, settings.size, augmentation, (settings.seed, 1)),

@@ -107,7 +107,7 @@ def train(method: Method, table: pd.DataFrame, run: Run, inherited: frozenset[in
 
             figures, sheet = _validate(state, validation or training, scored=validation is not None)
             is_best = validation is None or figures["error"] < state.best_error
-            if is_best:
+            if is_best and state.step > settings.settle_share * total_steps:
                 state.best_error = figures.get("error", math.inf)
             if monitor:
                 # Weights go first: after a kill between the two, the resumed run writes the same ones again.

@@ -1,16 +1,14 @@
 """Pix2Pix (Isola et al. 2017): learn to remove casts from aligned pairs."""
 
-from typing import Self
-
 import pandas as pd
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss, softplus
 
 from castgan.data.datasets import Canvases, Example, Examples, PairedExamples
 from castgan.data.sampling import source_weights
-from castgan.data.simulated import Framing, MixedExamples, cast_free
+from castgan.data.simulated import MixedExamples, cast_free
 from castgan.networks.patchgan import PatchGAN
 from castgan.training.method import Method, frozen
 from castgan.training.preservation import detail_loss, retention_loss
@@ -32,14 +30,6 @@ class Pix2PixSettings(GeneratorSettings):
     """Share of the casts that are simulated on the fly, over targets with lesions drawn in."""
     unchanged_share: float = Field(0, ge=0, le=1)
     """Share of the inputs that have no cast and must come back as they are."""
-    crop: PositiveInt | None = None
-    """Train on squares of this many pixels, cut from the image at its size."""
-
-    @model_validator(mode="after")
-    def _crop_fits(self) -> Self:
-        if self.crop and self.crop % (multiple := max(self.architecture.stride, 32)):
-            raise ValueError(f"{self.generator} needs a crop that is a multiple of {multiple}")
-        return self
 
     @property
     def mixes_examples(self) -> bool:
@@ -66,8 +56,7 @@ class Pix2Pix(Method):
         if (cast_free(table) if settings.simulated_share else pairs).empty:
             return None
         if settings.mixes_examples:
-            crop = settings.crop if training and settings.crop else settings.size
-            framing = Framing(settings.size, crop, settings.equal_sources, settings.seed, training)
+            framing = settings.framing(training)
             probe_every = settings.batch_size if training else 1
             return MixedExamples(table, framing, settings.simulated_share, settings.unchanged_share, probe_every)
         weights = source_weights(pairs, settings.equal_sources)

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from castgan.data.augmentation import Augmentation
+from castgan.data.simulated import Framing
 from castgan.networks.architecture import LEVELS, Architecture, GeneratorName
 from castgan.networks.devices import Precision
 from castgan.networks.layers import Norm
@@ -29,6 +30,7 @@ class TrainingSettings(Settings):
     decay_share: float = Field(0.5, ge=0, le=1)
     """The last share of the run, over which the learning rate falls to zero."""
     adam_betas: tuple[float, float] = (0.5, 0.999)
+    muon_momentum: float = Field(0.95, ge=0, lt=1)
     ema_half_life_steps: NonNegativeInt = 500
     """Half-life of the running average of the weights, which is what gets saved. 0 turns it off."""
     equal_sources: bool = False
@@ -41,6 +43,8 @@ class TrainingSettings(Settings):
     """Steps between validations, sample sheets and checkpoints."""
     validation_images: PositiveInt = 200
     """The most images that one validation scores."""
+    settle_share: float = Field(0, ge=0, le=1)
+    """Weights from this first share of the run are the best only until later ones exist."""
     phantoms: NonNegativeInt = 0
     """Without --data, train on this many drawn wrists."""
 
@@ -66,12 +70,20 @@ class GeneratorSettings(TrainingSettings):
     """Have a U-Net predict the change to the image, not the image."""
     discriminator_width: PositiveInt = 64
     augmentation: Augmentation = "full"
+    crop: PositiveInt | None = None
+    """Train on squares of this many pixels around the limb, at any turn and zoom, in place of whole images."""
 
     @model_validator(mode="after")
     def _canvas_fits(self) -> Self:
         if self.size % self.architecture.stride:
             raise ValueError(f"{self.generator} needs a size that is a multiple of {self.architecture.stride}")
+        if self.crop and self.crop % (multiple := max(self.architecture.stride, 32)):
+            raise ValueError(f"{self.generator} needs a crop that is a multiple of {multiple}")
         return self
+
+    def framing(self, training: bool) -> Framing:
+        crop = self.crop if training and self.crop else self.size
+        return Framing(self.size, crop, self.equal_sources, self.seed, training)
 
     @property
     def architecture(self) -> Architecture:

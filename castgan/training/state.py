@@ -16,6 +16,7 @@ from torch import Tensor
 from castgan.data.datasets import Example
 from castgan.errors import UsageError
 from castgan.networks.devices import Precision, choose_device, choose_dtype
+from castgan.networks.patchgan import PatchGAN
 from castgan.runs import atomic, require_known_format
 from castgan.training.method import Method
 
@@ -61,7 +62,8 @@ class TrainingState:
         """Take one optimiser step on the mean of the batches' losses, and return those means."""
         seeds = np.random.SeedSequence([self.settings.seed, self.step, self.accelerator.process_index])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
-        self.optimizer.param_groups[0]["lr"] = self.learning_rate
+        for group in self.optimizer.param_groups:
+            group["lr"] = self.learning_rate * group.get("rate_share", 1)
         means: dict[str, Tensor] = {}
         for batch in batches:
             last = batch is batches[-1]
@@ -113,9 +115,15 @@ class TrainingState:
 
     def _optimizer(self) -> torch.optim.Optimizer:
         weights, betas = list(self.trained.values()), self.settings.adam_betas
-        if self.settings.optimizer == "muon":
-            return Muon(weights, nesterov=True, betas=betas, adjust_lr_fn="match_rms_adamw")
-        return torch.optim.Adam(weights, betas=betas, fused=True)
+        if self.settings.optimizer == "adam":
+            return torch.optim.Adam(weights, betas=betas, fused=True)
+        # At Muon's rates, a discriminator's one-channel last layer swings its verdict by more than it learns.
+        verdicts = [judge.layers[-1].weight for judge in self.method.modules() if isinstance(judge, PatchGAN)]
+        others = [weight for weight in weights if all(weight is not verdict for verdict in verdicts)]
+        groups = [{"params": others}, {"params": verdicts, "rate_share": 0.03}]
+        return Muon(
+            groups, momentum=self.settings.muon_momentum, nesterov=True, betas=betas, adjust_lr_fn="match_rms_adamw"
+        )
 
     @torch.no_grad()
     def _average(self) -> None:
