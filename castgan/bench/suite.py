@@ -106,5 +106,6 @@ def _folder_of(files: list[Path], count: int, scratch: Path) -> Path:
 
 
 def _alone(timing: Callable[..., Result], *arguments: Any) -> Result:
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+    # A spawned process would report this one's peak memory as its own.
+    with ProcessPoolExecutor(1, get_context("forkserver")) as process:
         return process.submit(timing, *arguments).result()

@@ -31,7 +31,7 @@ class RecipeFlags(Sources):
     out: Path | None = None
     """The run folder. The same command resumes the run in it."""
     backbone: Path | None = None
-    """ImageNet weights as a local file, in place of a download: VGG16's, ResNet-50's or the classifier's."""
+    """ImageNet weights as a local file, in place of a download: VGG16's, or for the safety study ResNet-50's."""
     device: str = "auto"
     """cpu or cuda."""
     workers: int | None = None

@@ -76,7 +76,7 @@ class MixedExamples(Examples):
             seen = self.real.draw(draw, random)
             cast = seen.images[0]
         probed = (
-            add_lesions(cast, seen.limb, random, fractures=4, hardware=int(random.integers(2))) if seen.limb else cast
+            add_lesions(cast, seen.limb, random, fractures=4, hardware=int(random.integers(3))) if seen.limb else cast
         )
         return example | {"probe": as_tensor(cast), "probed": as_tensor(probed)}
 

@@ -59,7 +59,7 @@ def view(row: Row, size: int, crop: int, random: Generator | None, widen: bool =
         enlarge = extent.max() / max(limb.maps.shape[:2])
         limb = limb.warped(matrix @ [[enlarge, 0, enlarge / 2], [0, enlarge, enlarge / 2], [0, 0, 1]], (crop, crop))
     seen = View(pictures, area, limb)
-    if random and widen and limb and limb.air > 0.02 and random.random() < 0.4:
+    if random and widen and limb and limb.air > 0.02 and random.random() < 0.5:
         seen = _widened(seen, limb)
     return _reprocessed(seen, random) if random else seen
 

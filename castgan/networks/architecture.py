@@ -18,7 +18,7 @@ LEVELS: dict[GeneratorName, int] = {"unet256": 8, "unet512": 9, "unet1024": 10, 
 @dataclass(frozen=True)
 class Architecture:
     family: Literal["unet", "resnet", "layer", "classifier"]
-    depth: int = 0
+    depth: int
     """The levels of a U-Net, or the blocks of a ResNet."""
     width: int = 64
     max_width: int = 512
@@ -27,8 +27,6 @@ class Architecture:
     residual: bool = False
     in_channels: int = 1
     out_channels: int = 1
-    backbone: str = ""
-    """A classifier's name in timm."""
 
     @property
     def stride(self) -> int:
@@ -36,10 +34,9 @@ class Architecture:
         return {"unet": 2**self.depth, "resnet": 4}.get(self.family, 1)
 
     def build(self, dropout: float = 0) -> nn.Module:
-        if self.family == "classifier":
-            return Classifier(self.backbone)
-        if self.family == "layer":
-            return LayerNet([min(self.width * (level + 1), self.max_width) for level in range(self.depth)])
+        if self.family in ("layer", "classifier"):
+            widths = [min(self.width * (level + 1), self.max_width) for level in range(self.depth)]
+            return LayerNet(widths) if self.family == "layer" else Classifier(widths)
         channels = self.in_channels, self.out_channels
         if self.family == "resnet":
             return ResNet(self.width, self.depth, channels, self.norm)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import timm
 import torch
 from torch import Tensor, nn
 
@@ -12,8 +13,6 @@ VGG16 = "vgg16.tv_in1k"
 
 def pretrained(name: str, file: Path | None) -> nn.Module:
     """A frozen network with its real weights, from `file` or the Hugging Face hub; never random ones."""
-    import timm  # slow to import, and most commands never need it
-
     try:
         with torch.device("meta"):  # VGG16's random start would take seconds
             network = timm.create_model(name)

@@ -1,27 +1,27 @@
-"""The cast classifier: a timm network with one output."""
+"""The cast gate's network."""
 
-from typing import Self
+import math
+from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from castgan.errors import UsageError
-from castgan.networks.backbones import as_imagenet
+from castgan.networks.layernet import Residual
 
 
 class Classifier(nn.Module):
-    def __init__(self, backbone: str) -> None:
-        import timm  # slow to import, and most commands never need it
-
+    def __init__(self, widths: list[int]) -> None:
         super().__init__()
-        # timm would fetch a name with a source, such as "hf-hub:...", and names also come from weights files.
-        if ":" in backbone or not timm.is_model(backbone):
-            raise UsageError(f"timm has no model named {backbone!r}")
-        self.body = timm.create_model(backbone, num_classes=1)
+        self.layers = nn.Sequential(nn.Conv2d(2, widths[0], 4, stride=2, padding=1), nn.ReLU(inplace=True))
+        for outer, inner in pairwise(widths):
+            self.layers.extend([nn.Conv2d(outer, inner, 2, stride=2), Residual(inner)])
+        self.to_evidence = nn.Conv2d(widths[-1], 1, 1)
 
     def forward(self, image: Tensor) -> Tensor:
         """The logit of a cast, for each grey image from -1 to 1."""
-        return self.body(as_imagenet(image)).float()[:, 0]
-
-    def train(self, mode: bool = True) -> Self:
-        """Batch norm keeps ImageNet's statistics, so that small batches and averaged weights both work."""
-        return super().train(False)
+        detail = image - functional.interpolate(functional.avg_pool2d(image, 8), image.shape[2:], mode="bilinear")
+        inputs = torch.cat([2 * image + 1, 8 * detail], dim=1).contiguous(memory_format=torch.channels_last)
+        evidence = self.to_evidence(self.layers(inputs)).float().flatten(1)
+        # A soft maximum, since a cast may cover only a corner of the image.
+        return evidence.logsumexp(dim=1) - math.log(evidence.shape[1])

@@ -1,7 +1,7 @@
 """The U-Net's 4 x 4 convolutions of stride 2.
 
-Most of a U-Net's weights act on maps of a few pixels. There a convolution spends its time casting and rearranging
-those weights, so these layers compute the same function as one matrix product with the weights as they are stored.
+Most of a U-Net's weights act on maps of a few pixels. There a convolution spends its time rearranging those
+weights, so in inference these layers compute the same function as one matrix product.
 """
 
 import torch
@@ -16,14 +16,11 @@ class DownConvolution(nn.Conv2d):
         super().__init__(inputs, outputs, 4, stride=2, padding=1, bias=bias)
 
     def forward(self, features: Tensor) -> Tensor:
-        if features.shape[2] * features.shape[3] > 4 * SMALL_MAP_PIXELS:
+        if torch.is_grad_enabled() or features.shape[2] * features.shape[3] > 4 * SMALL_MAP_PIXELS:
             return super().forward(features)
         patches = functional.pad(features, (1, 1, 1, 1)).unfold(2, 4, 2).unfold(3, 4, 2)  # (N, inputs, H, W, 4, 4)
-        patches = patches.permute(0, 2, 3, 4, 5, 1).flatten(3).to(self.weight.dtype)
-        with torch.autocast(features.device.type, enabled=False):
-            outputs = functional.linear(patches, _as_matrix(self.weight))
-        outputs = outputs if self.bias is None else outputs + self.bias
-        return outputs.to(features.dtype).permute(0, 3, 1, 2)
+        patches = patches.permute(0, 2, 3, 4, 5, 1).flatten(3)
+        return functional.linear(patches, _as_matrix(self.weight), self.bias).permute(0, 3, 1, 2)
 
 
 class UpConvolution(nn.ConvTranspose2d):
@@ -31,11 +28,9 @@ class UpConvolution(nn.ConvTranspose2d):
         super().__init__(inputs, outputs, 4, stride=2, padding=1, bias=bias)
 
     def forward(self, features: Tensor, output_size: list[int] | None = None) -> Tensor:
-        if features.shape[2] * features.shape[3] > SMALL_MAP_PIXELS:
+        if torch.is_grad_enabled() or features.shape[2] * features.shape[3] > SMALL_MAP_PIXELS:
             return super().forward(features)
-        with torch.autocast(features.device.type, enabled=False):
-            outputs = self.sum_patches(features.to(self.weight.dtype))
-        return outputs.to(features.dtype, memory_format=torch.channels_last)
+        return self.sum_patches(features).to(features.dtype, memory_format=torch.channels_last)
 
     def sum_patches(self, features: Tensor) -> Tensor:
         """Each position gives a 4 x 4 patch, and overlapping patches add up in float32."""

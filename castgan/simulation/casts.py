@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from castgan.simulation.fields import blur, log_uniform, noise
+from castgan.simulation.fields import blur, log_uniform, noise, ramp
 from castgan.simulation.limb import Limb, find_limb
 from castgan.simulation.shells import KINDS, Kind, attenuation
 
@@ -26,6 +26,8 @@ def add_cast(image: np.ndarray, random: Generator, limb: Limb | None = None, kin
     # The console evens out broad changes of density, which leaves a dark halo beside a wall.
     broad, most = blur(veil, 6 * limb.px_per_mm), random.uniform(0.06, 0.38)
     local, brightest = random.uniform(0.7, 1.45) * (shadow - broad), random.uniform(0.35, 1)
+    if random.random() < 0.3:  # a narrow window makes the walls glare
+        local, brightest = local * (1 + random.uniform(0.3, 1.3) * ramp(4 * local - 1)), 2 * brightest
     layer = brightest * np.tanh(local / brightest) + most * np.tanh(random.uniform(0.4, 1.1) * broad / most)
     layer = np.where(layer < 0, layer * np.minimum(1.2 * image, 0.4), layer)
     quanta = log_uniform(random, 0.003, 0.02) * np.sqrt(shadow.clip(0)) * noise(random, image.shape, 1)

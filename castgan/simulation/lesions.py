@@ -31,9 +31,9 @@ def add_lesions(image: np.ndarray, limb: Limb, random: Generator, fractures: int
             image = _buckled(image, in_bone(), limb.px_per_mm, random)
         image = image + _fracture(image, in_bone(), limb.px_per_mm, random)
     for _ in range(hardware):
-        draw = (_wire, _wire, _plate, _marker, _marker)[random.integers(5)]
+        draw = (_wire, _wire, _wire, _plate, _marker, _marker)[random.integers(6)]
         centre = random.uniform(0, image.shape[::-1]) if draw is _marker else in_bone()
-        opacity = blur(draw(image.shape, centre, limb.px_per_mm, random), random.uniform(0.3, 0.9))
+        opacity = blur(draw(image.shape, centre, limb.px_per_mm, random), random.uniform(0.3, 1.2))
         image = image + opacity * random.uniform(0.35, 1) * (1 - image)
     return image.clip(0, 1)
 
@@ -62,7 +62,7 @@ def _buckled(image: np.ndarray, centre: np.ndarray, px_per_mm: float, random: Ge
 def _wire(shape: tuple[int, ...], centre: np.ndarray, px_per_mm: float, random: Generator) -> np.ndarray:
     half = np.array(_direction(random)) * random.uniform(10, 50) * px_per_mm
     hook = half + np.array(_direction(random)) * random.choice([0, 8]) * px_per_mm
-    return _stroke(shape, centre + np.array([-half, half, hook]), log_uniform(random, 0.4, 2.2) * px_per_mm)
+    return _stroke(shape, centre + np.array([-half, half, hook]), log_uniform(random, 0.4, 3.5) * px_per_mm)
 
 
 def _plate(shape: tuple[int, ...], centre: np.ndarray, px_per_mm: float, random: Generator) -> np.ndarray:

@@ -70,13 +70,14 @@ def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
 
     faces = np.zeros((2, *shape), np.float32)  # the near and the far wall
     inner = RADIUS_MM - 2.5 + np.abs(random.uniform(0.3, 3) * wobble(80) + random.normal(0, 1.5) * side)
-    padded = inner
+    padded, lumpiness = inner, random.uniform(0, 0.45)
     shells = draw_shells(random, kind)
     thinning = min(1, MOST_PER_WALL / sum(shell.thickness_mm * shell.attenuation_per_mm for shell in shells))
     for index, shell in enumerate(shells):
-        inner = inner + shell.gap_mm * np.maximum(1 + 0.45 * wobble(45), 0)
+        inner = inner + shell.gap_mm * np.maximum(1 + 0.45 * wobble(45) + random.normal(0, 0.5) * side, 0)
         padded = inner if index == 0 else padded
         thickness = shell.thickness_mm * np.maximum(1 + 0.17 * wobble(40) + random.normal(0, 0.25) * side, 0.2)
+        thickness = thickness * np.maximum(1 + lumpiness * ripples, 0.3)
         outer = inner + thickness
         path = thinning * shell.attenuation_per_mm * (_half_chord(outer, radius) - _half_chord(inner, radius))
         cover = _arc_cover(random, shell.arc, side * radius / outer + 0.05 * wobble(20)) if shell.arc else 1
@@ -120,6 +121,6 @@ def _length_cover(random: Generator, limb: Limb, along: np.ndarray, across: np.n
             end_mm = random.uniform(0.4, 0.95) * limb.half_length_mm
             within = end_mm - direction * along + random.normal(0, 0.25) * across
             within = within + random.normal(0, 7) * np.stack([height, -height])
-            rim = random.uniform(0, 1.5) * ramp(1.5 - within / random.uniform(1.5, 5))
+            rim = log_uniform(random, 0.2, 3) * ramp(1.5 - within / random.uniform(1.5, 8))
             cover *= ramp(within / log_uniform(random, 0.7, 5)) * (1 + rim)
     return cover

@@ -34,9 +34,24 @@ class FeatureDistance:
         sizes = {"n": len(casts), "cast_free": len(patients) - len(casts), "patients": patients.nunique()}
         # Sampling noise lengthens both distances, and resampling adds it a second time, so the interval is recentred.
         value = closed(np.arange(len(patients)))
-        return {"value": value, "ci": interval(np.array(replicates) - np.median(replicates) + value)} | sizes
+        spread = self._squared_distance_less_noise(self.before)
+        denoised = 1 - (self._squared_distance_less_noise(after) / spread) ** 0.5 if spread else None
+        return {
+            "value": value,
+            "without_sampling_noise": denoised,
+            "ci": interval(np.array(replicates) - np.median(replicates) + value),
+        } | sizes
 
     def _share_closed(self, after: np.ndarray, rows: np.ndarray) -> float:
         weights = self.weights * np.bincount(rows, minlength=len(self.weights))
         contrast = weights * np.where(self.is_cast, 1 / weights[self.is_cast].sum(), -1 / weights[~self.is_cast].sum())
         return float(1 - np.linalg.norm(contrast @ after) / np.linalg.norm(contrast @ self.before))
+
+    def _squared_distance_less_noise(self, features: np.ndarray) -> float:
+        """Two small samples of one population are some way apart too, which hides part of any improvement."""
+        means, noise = [], 0.0
+        for group in (self.is_cast, ~self.is_cast):
+            shares = self.weights[group] / self.weights[group].sum()
+            means.append(shares @ features[group])
+            noise += shares**2 @ np.square(features[group] - means[-1]).sum(axis=1) / max(1 - shares @ shares, 1e-9)
+        return max(float(np.square(means[0] - means[1]).sum() - noise), 0)

@@ -1,7 +1,6 @@
-"""The cast gate: fine-tune an ImageNet network to tell which images have a cast."""
+"""The cast gate: learn to tell which images have a cast."""
 
-from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
@@ -11,8 +10,6 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from castgan.data.datasets import Example, Examples
 from castgan.data.simulated import Framing, LabelledExamples, cast_free
 from castgan.networks.architecture import Architecture
-from castgan.networks.backbones import pretrained
-from castgan.networks.classifier import Classifier
 from castgan.networks.weights import Weights
 from castgan.training.method import Method
 from castgan.training.settings import TrainingSettings
@@ -21,26 +18,26 @@ LABEL_SMOOTHING = 0.02  # cast labels have errors
 
 
 class ClassifierSettings(TrainingSettings):
-    network: str = "mobilenetv3_small_100.lamb_in1k"
-    """A timm model."""
-    imagenet: bool = True
-    """Start from its ImageNet weights."""
-    size: PositiveInt = 320
+    size: int = Field(320, ge=32)
+    """The longer side, in pixels, at which the network sees an image."""
+    width: PositiveInt = 16
+    """Channels in the first of five levels."""
     epochs: PositiveInt = 20
-    batch_size: PositiveInt = 16
-    learning_rate: PositiveFloat = 2e-4
+    batch_size: PositiveInt = 12
+    """Images at once in each process."""
+    optimizer: Literal["adam", "muon"] = "muon"
+    learning_rate: PositiveFloat = 1e-3
     warmup_steps: NonNegativeInt = 30
     adam_betas: tuple[float, float] = (0.9, 0.99)
-    simulated_share: float = Field(0.5, ge=0, le=1)
+    simulated_share: float = Field(0.6, ge=0, le=1)
     """Share of the casts in training that are simulated. Validation uses the real ones."""
 
     @property
     def architecture(self) -> Architecture:
-        return Architecture("classifier", backbone=self.network)
+        return Architecture("classifier", 5, self.width, norm="none")
 
     def shaped_like(self, weights: Weights) -> Self:
-        name = weights.architecture.backbone
-        return self.replace(network=name, size=weights.size, imagenet=False) if name else self
+        return self.replace(width=weights.architecture.width, size=weights.size or self.size)
 
 
 class CastClassifier(Method):
@@ -52,13 +49,7 @@ class CastClassifier(Method):
     def __init__(self, settings: ClassifierSettings) -> None:
         super().__init__()
         self.settings = settings
-        self.networks = nn.ModuleDict({"detect": Classifier(settings.network).eval()})
-
-    def load_backbones(self, file: Path | None) -> None:
-        if self.settings.imagenet:
-            imagenet = pretrained(self.settings.network, file)
-            imagenet.reset_classifier(1)  # type: ignore[operator]
-            self.networks["detect"].get_submodule("body").load_state_dict(imagenet.state_dict())
+        self.networks = nn.ModuleDict({"detect": settings.architecture.build()})
 
     def examples(self, table: pd.DataFrame, training: bool) -> Examples | None:
         settings = self.settings

@@ -1,12 +1,14 @@
 """CycleGAN (Zhu et al. 2017) with attention and a perceptual loss: paint and remove casts without pairs."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool2d, l1_loss
+from torch.func import functional_call
+from torch.nn.functional import l1_loss
 
 from castgan.data.datasets import Canvases, Example, Examples, UnpairedExamples
 from castgan.data.sampling import matching_weights, source_weights
@@ -15,7 +17,7 @@ from castgan.metrics.texture import texture_profile
 from castgan.networks.architecture import GeneratorName
 from castgan.networks.layers import Norm
 from castgan.networks.patchgan import PatchGAN
-from castgan.training.method import Method, frozen
+from castgan.training.method import Method
 from castgan.training.perceptual import PerceptualLoss
 from castgan.training.pool import ImagePool
 from castgan.training.settings import GeneratorSettings
@@ -40,8 +42,6 @@ class CycleGANSettings(GeneratorSettings):
     identity_weight: NonNegativeFloat = 5
     perceptual_weight: NonNegativeFloat = 1
     """Weight of the VGG16 loss between an image and its round trip. 0 turns it off."""
-    perceptual_shrink: PositiveInt = 1
-    """Shrink images by this factor before VGG16 sees them."""
     pool_size: NonNegativeInt = 50
     """Earlier generated images that each discriminator is shown again."""
     match_domains: bool = True
@@ -68,7 +68,7 @@ class CycleGAN(Method):
 
     def load_backbones(self, file: Path | None) -> None:
         if self.settings.perceptual_weight:
-            self.perceptual = PerceptualLoss(file)
+            self.perceptual = PerceptualLoss(file, self.settings.perceptual_shrink)
 
     def examples(self, table: pd.DataFrame, training: bool) -> Examples | None:
         casts, clean, settings = table[table["cast"] == "1"], table[table["cast"] == "0"], self.settings
@@ -97,8 +97,7 @@ class CycleGAN(Method):
             if settings.identity_weight:
                 losses[f"{back}/identity"] = settings.identity_weight * l1_loss(self.networks[back](image), image)
             if self.perceptual:
-                shrunk = (avg_pool2d(picture, settings.perceptual_shrink) for picture in (returned, image))
-                losses[f"{there}/perceptual"] = settings.perceptual_weight * self.perceptual(*shrunk)
+                losses[f"{there}/perceptual"] = settings.perceptual_weight * self.perceptual(returned, image)
             real, fake = judge(batch[away]), judge(self.pools[away](translated.detach()))
             losses[f"{there}/discriminator"] = ((real - 1).square().mean() + fake.square().mean()) / 2
         return losses
@@ -116,3 +115,9 @@ class CycleGAN(Method):
         """With no targets, the best generators match the other domain's texture and can undo their change."""
         figures = {name: torch.mean(values.mean(0).abs()).item() for name, values in measurements.items()}
         return figures | {"error": sum(figures.values())}
+
+
+def frozen(network: nn.Module) -> Callable[[Tensor], Tensor]:
+    """`network` as a judge: gradients pass through it to its input, and none reaches its weights."""
+    weights = {name: parameter.detach() for name, parameter in network.named_parameters()}
+    return lambda image: functional_call(network, weights, (image,))

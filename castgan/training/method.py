@@ -1,13 +1,11 @@
 """What the loop needs from a method."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
 import pandas as pd
 from torch import Tensor, nn
-from torch.func import functional_call
 
 from castgan.data.datasets import Example, Examples
 from castgan.training.settings import TrainingSettings
@@ -50,9 +48,3 @@ class Method(nn.Module, ABC):
     @abstractmethod
     def summarise(self, measurements: dict[str, Tensor]) -> dict[str, float]:
         """Validation figures. The weights with the lowest `error` are the best."""
-
-
-def frozen(network: nn.Module) -> Callable[[Tensor], Tensor]:
-    """`network` as a judge: gradients pass through it to its input, and none reaches its weights."""
-    weights = {name: parameter.detach() for name, parameter in network.named_parameters()}
-    return lambda image: functional_call(network, weights, (image,))

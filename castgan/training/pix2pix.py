@@ -1,5 +1,7 @@
 """Pix2Pix (Isola et al. 2017): learn to remove casts from aligned pairs."""
 
+from pathlib import Path
+
 import pandas as pd
 import torch
 from pydantic import Field, NonNegativeFloat
@@ -10,7 +12,8 @@ from castgan.data.datasets import Canvases, Example, Examples, PairedExamples
 from castgan.data.sampling import source_weights
 from castgan.data.simulated import MixedExamples, cast_free
 from castgan.networks.patchgan import PatchGAN
-from castgan.training.method import Method, frozen
+from castgan.training.method import Method
+from castgan.training.perceptual import PerceptualLoss
 from castgan.training.preservation import detail_loss, retention_loss
 from castgan.training.settings import GeneratorSettings
 
@@ -24,6 +27,8 @@ class Pix2PixSettings(GeneratorSettings):
     """0 trains without a discriminator."""
     detail_weight: NonNegativeFloat = 0
     """Weight of the error in fine detail, where losing it costs more than leaving texture."""
+    perceptual_weight: NonNegativeFloat = 0
+    """Weight of the VGG16 loss between the result and its target."""
     retention_weight: NonNegativeFloat = 0
     """Weight of the contrast lost from lesions that are drawn into real and simulated casts."""
     simulated_share: float = Field(0, ge=0, le=1)
@@ -47,6 +52,11 @@ class Pix2Pix(Method):
         self.settings = settings
         self.networks = nn.ModuleDict({"remove": settings.architecture.build(settings.dropout)})
         self.judge = PatchGAN(2, settings.discriminator_width, settings.norm) if settings.adversarial_weight else None
+        self.perceptual: PerceptualLoss | None = None
+
+    def load_backbones(self, file: Path | None) -> None:
+        if self.settings.perceptual_weight:
+            self.perceptual = PerceptualLoss(file, self.settings.perceptual_shrink)
 
     def usable(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[(table["target"] != "") | ((table["cast"] != "") & self.settings.mixes_examples)]
@@ -68,17 +78,29 @@ class Pix2Pix(Method):
         removed = remove(cast)
         losses = {"l1": settings.l1_weight * l1_loss(removed, clean)}
         if self.judge:
-            real, fake = (torch.stack([cast[:, 0], image[:, 0]], dim=-1).movedim(-1, 1) for image in (clean, removed))
-            # softplus(-logit) is the cross-entropy of calling a patch real, and softplus(logit) of calling it fake.
-            losses["adversarial"] = settings.adversarial_weight * softplus(-frozen(self.judge)(fake)).mean()
-            losses["discriminator"] = (softplus(-self.judge(real)) + softplus(self.judge(fake.detach()))).mean() / 2
+            losses |= self._adversarial_losses(self.judge, cast, clean, removed)
         if settings.detail_weight:
             losses["detail"] = settings.detail_weight * detail_loss(removed, clean)
+        if self.perceptual:
+            losses["perceptual"] = settings.perceptual_weight * self.perceptual(removed, clean)
         if settings.retention_weight:
             probe, probed = batch["probe"][:1], batch["probed"][:1]  # one of the batch, as it costs two more passes
             without, with_lesions = remove(torch.cat([probe, probed])).chunk(2)
             losses["retention"] = settings.retention_weight * retention_loss(with_lesions - without, probed - probe)
         return losses
+
+    def _adversarial_losses(self, judge: PatchGAN, cast: Tensor, clean: Tensor, removed: Tensor) -> dict[str, Tensor]:
+        """One pass over the fake serves both networks: the generator's gradient is taken at once, and handed on."""
+        shown = removed.detach().requires_grad_()
+        real, fake = (judge(torch.stack([cast[:, 0], image[:, 0]], dim=-1).movedim(-1, 1)) for image in (clean, shown))
+        # softplus(-logit) is the cross-entropy of calling a patch real, and softplus(logit) of calling it fake.
+        fooling = softplus(-fake)
+        (gradient,) = torch.autograd.grad(fooling.sum(), shown, retain_graph=True)  # a mean would underflow float16
+        handed_on = ((removed - removed.detach()) * gradient).sum() / fooling.numel()
+        return {
+            "adversarial": self.settings.adversarial_weight * (fooling.detach().mean() + handed_on),
+            "discriminator": (softplus(-real) + softplus(fake)).mean() / 2,
+        }
 
     def measure(self, networks: nn.ModuleDict, batch: Example) -> tuple[dict[str, Tensor], list[Tensor]]:
         cast, clean, area = batch["cast"], batch["clean"], batch["area"]

@@ -70,6 +70,8 @@ class GeneratorSettings(TrainingSettings):
     """Have a U-Net predict the change to the image, not the image."""
     discriminator_width: PositiveInt = 64
     augmentation: Augmentation = "full"
+    perceptual_shrink: PositiveInt = 1
+    """Shrink images by this factor before the perceptual loss sees them."""
     crop: PositiveInt | None = None
     """Train on squares of this many pixels around the limb, at any turn and zoom, in place of whole images."""
 

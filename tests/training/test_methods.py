@@ -62,3 +62,14 @@ def test_retention_is_the_share_that_is_lost():
     drawn[..., ::16, :] = -0.2
     losses = [retention_loss(kept * drawn, drawn).item() for kept in (0, 0.6, 1, 1.2, 2.3)]
     assert losses == pytest.approx([1, 0.4, 0, 0, 0.5], abs=1e-3)
+
+
+def test_the_handed_on_gradient_is_that_of_the_published_loss():
+    method, images = small(Pix2Pix, Pix2PixSettings, dropout=0), batch()
+    generator = method.networks["remove"]
+    logits = method.judge(torch.cat([images["cast"], generator(images["cast"])], dim=1))
+    published = torch.nn.functional.binary_cross_entropy_with_logits(logits, torch.ones_like(logits))
+    ours = method(images)["adversarial"]
+    torch.testing.assert_close(ours, published)
+    gradients = (torch.autograd.grad(loss, generator.to_image.weight) for loss in (ours, published))
+    torch.testing.assert_close(*gradients, atol=1e-6, rtol=1e-3)
