@@ -1,6 +1,7 @@
 """Typed settings, and the presets and recipe files that fill them."""
 
 import tomllib
+from functools import reduce
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,12 +26,17 @@ class Settings(BaseModel):
         if not any(section in tables for section in sections):
             raise UsageError(f"{recipe} has no [{sections[-1]}] table")
         try:
-            return cls(**{key: value for section in sections for key, value in tables.get(section, {}).items()})
+            return cls(**reduce(_overlaid, (tables.get(section, {}) for section in sections)))
         except ValidationError as error:
             raise UsageError(f"{recipe}: {explain(error)}") from None
 
     def replace(self, **changes: Any) -> Self:
         return self.model_validate(self.model_dump() | changes)
+
+
+def _overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Steps overrule epochs, so asking for epochs must clear any steps underneath."""
+    return base | ({"steps": None} if "epochs" in changes else {}) | changes
 
 
 def explain(error: ValidationError) -> str:
@@ -51,4 +57,4 @@ def _read_recipe(path: Path) -> dict[str, dict[str, Any]]:
     if preset not in PRESETS:
         raise UsageError(f"{path}: there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
     base = _read_recipe(PRESETS[preset])
-    return {name: base.get(name, {}) | tables.get(name, {}) for name in base | tables}
+    return {name: _overlaid(base.get(name, {}), tables.get(name, {})) for name in base | tables}

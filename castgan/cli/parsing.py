@@ -53,7 +53,7 @@ def parse(command: str, flags: type[Flags], arguments: list[str]) -> Flags:
             prog=f"castgan {command}",
             description=COMMANDS[command],
             args=arguments,
-            config=(tyro.conf.OmitArgPrefixes,),
+            config=(tyro.conf.OmitArgPrefixes, tyro.conf.DisallowNone),
         )
     except ValidationError as error:
         raise UsageError(explain(error)) from None
@@ -76,6 +76,8 @@ def recipe_in(arguments: list[str]) -> Path | None:
 def parse_with_settings(
     command: str, flags: type[Flags], defaults: Chosen, arguments: list[str]
 ) -> tuple[Flags, Chosen]:
+    if peek(arguments, "--epochs") and hasattr(defaults, "steps"):
+        defaults = defaults.replace(steps=None)  # or a preset's steps would overrule the flag
     both: Any = make_dataclass("Command", [("run", flags), ("settings", type(defaults), field(default=defaults))])
     parsed = parse(command, both, arguments)
     return parsed.run, parsed.settings

@@ -55,6 +55,13 @@ def test_flags_override_a_recipe_which_overrides_its_preset(castgan, tmp_path):
     assert "epoch" in castgan("train", "pix2pix", "--recipe", tmp_path / "r.toml", "--dry-run", status=2).err
 
 
+def test_epochs_override_a_presets_steps(castgan, tmp_path):
+    (tmp_path / "r.toml").write_text('preset = "small"\n[pix2pix]\nepochs = 7\n')
+    for flags in (["--recipe", tmp_path / "r.toml"], ["--preset", "small", "--epochs", 7]):
+        found = castgan("train", "pix2pix", *flags, "--dry-run", "--json").json["settings"]
+        assert (found["epochs"], found["steps"]) == (7, None)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
