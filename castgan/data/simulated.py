@@ -1,6 +1,6 @@
 """Examples whose casts are simulated as they are needed, so that none is ever seen twice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,13 @@ class Framing:
     equal_sources: bool
     seed: int
     training: bool
+
+
+@dataclass(frozen=True)
+class Shares:
+    simulated: float
+    unchanged: float
+    real_probes: float
 
 
 class Views:
@@ -46,21 +53,19 @@ class Views:
 class MixedExamples(Examples):
     """Stored pairs, simulated pairs and cast-free images. `probe` is a cast, and `probed` the same with lesions."""
 
-    def __init__(
-        self, table: pd.DataFrame, framing: Framing, simulated_share: float, unchanged_share: float, probe_every: int
-    ) -> None:
+    def __init__(self, table: pd.DataFrame, framing: Framing, shares: Shares, probe_every: int) -> None:
         unpaired = table["target"] == ""
         self.pairs = Views(table[~unpaired], framing, 1)
         self.clean = Views(cast_free(table), framing, 2)
         self.real = Views(table[unpaired & (table["cast"] == "1")], framing, 3)
-        self.simulated_share = simulated_share if self.pairs else 1
-        self.unchanged_share, self.probe_every, self.framing = unchanged_share, probe_every, framing
+        self.shares = shares if self.pairs else replace(shares, simulated=1)
+        self.probe_every, self.framing = probe_every, framing
         self.epoch_length = len(self.clean)
 
     def __getitem__(self, draw: int) -> Example:
         random = np.random.default_rng([self.framing.seed, draw])
-        unchanged = random.random() < self.unchanged_share
-        if unchanged or random.random() < self.simulated_share:
+        unchanged = random.random() < self.shares.unchanged
+        if unchanged or random.random() < self.shares.simulated:
             seen = self.clean.draw(draw, random, widen=not unchanged)
             clean = with_lesions(seen, random)
             cast = clean if unchanged else with_cast(clean, seen, random)
@@ -72,7 +77,7 @@ class MixedExamples(Examples):
             return example | dict.fromkeys(("probe", "probed"), example["cast"])
 
         # A real cast has no target, but what is drawn into it must still come out.
-        if self.real and random.random() < 0.75:
+        if self.real and random.random() < self.shares.real_probes:
             seen = self.real.draw(draw, random)
             cast = seen.images[0]
         probed = (

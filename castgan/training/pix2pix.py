@@ -10,7 +10,7 @@ from torch.nn.functional import l1_loss, softplus
 
 from castgan.data.datasets import Canvases, Example, Examples, PairedExamples
 from castgan.data.sampling import source_weights
-from castgan.data.simulated import MixedExamples, cast_free
+from castgan.data.simulated import MixedExamples, Shares, cast_free
 from castgan.networks.patchgan import PatchGAN
 from castgan.training.method import Method
 from castgan.training.perceptual import PerceptualLoss
@@ -31,6 +31,8 @@ class Pix2PixSettings(GeneratorSettings):
     """Weight of the VGG16 loss between the result and its target."""
     retention_weight: NonNegativeFloat = 0
     """Weight of the contrast lost from lesions that are drawn into real and simulated casts."""
+    real_probe_share: float = Field(0, ge=0, le=1)
+    """Share of those casts that are real. With a high weight, a network learns to know real casts and leave them on."""
     simulated_share: float = Field(0, ge=0, le=1)
     """Share of the casts that are simulated on the fly, over targets with lesions drawn in."""
     unchanged_share: float = Field(0, ge=0, le=1)
@@ -68,7 +70,8 @@ class Pix2Pix(Method):
         if settings.mixes_examples:
             framing = settings.framing(training)
             probe_every = settings.batch_size if training else 1
-            return MixedExamples(table, framing, settings.simulated_share, settings.unchanged_share, probe_every)
+            shares = Shares(settings.simulated_share, settings.unchanged_share, settings.real_probe_share)
+            return MixedExamples(table, framing, shares, probe_every)
         weights = source_weights(pairs, settings.equal_sources)
         augmentation = settings.augmentation if training else "none"
         return PairedExamples(Canvases(pairs, weights, settings.size, augmentation, (settings.seed,)))
