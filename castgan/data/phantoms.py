@@ -18,11 +18,11 @@ from castgan.simulation.casts import add_cast
 from castgan.simulation.phantom import draw_phantom
 
 
-def write_phantoms(folder: Path, count: int, paired: bool, height: int = 192, seed: int = 0) -> None:
+def write_phantoms(folder: Path, count: int, paired: bool, height: int = 192) -> None:
     """One patient for each wrist. All have a cast and a target if `paired`; otherwise every second one has a cast."""
     rows = []
     for number in range(count):
-        random, name = np.random.default_rng([seed, number]), f"{number:04d}.png"
+        random, name = np.random.default_rng([0, number]), f"{number:04d}.png"
         fracture, has_cast = number % 4 != 2, paired or number % 2 == 1
         images = {"clean": draw_phantom(random, height, fracture)}
         if has_cast:

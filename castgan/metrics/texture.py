@@ -2,7 +2,8 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, interpolate
+
+from castgan.networks.layers import split_detail
 
 SCALES = 5
 QUANTILES = (0.75, 0.9, 0.99)
@@ -13,8 +14,6 @@ def texture_profile(images: Tensor) -> Tensor:
     """(N, 1, H, W) to (N, 15): the log contrast of typical and strong detail at each scale of a Laplacian pyramid."""
     contrasts = []
     for _ in range(SCALES):
-        coarse = avg_pool2d(images, 2)
-        detail = images - interpolate(coarse, images.shape[2:], mode="bilinear")
+        detail, images = split_detail(images)
         contrasts.append(detail.abs().flatten(1).quantile(images.new_tensor(QUANTILES), dim=1).T)
-        images = coarse
     return (torch.cat(contrasts, dim=1) + ONE_GREY_LEVEL).log()

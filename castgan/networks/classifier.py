@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from castgan.networks.layernet import Residual
+from castgan.networks.layers import split_detail
 
 
 class Classifier(nn.Module):
@@ -20,7 +20,7 @@ class Classifier(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         """The logit of a cast, for each grey image from -1 to 1."""
-        detail = image - functional.interpolate(functional.avg_pool2d(image, 8), image.shape[2:], mode="bilinear")
+        detail, _ = split_detail(image, 8)
         inputs = torch.cat([2 * image + 1, 8 * detail], dim=1).contiguous(memory_format=torch.channels_last)
         evidence = self.to_evidence(self.layers(inputs)).float().flatten(1)
         # A soft maximum, since a cast may cover only a corner of the image.

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from castgan.networks.layers import split_detail
+
 MAX_GAIN = 0.5  # the most contrast that is given back, as a share of what the cast left
 DETAIL_PX = 8
 
@@ -32,7 +34,7 @@ class LayerNet(nn.Module):
     def forward(self, image: Tensor) -> Tensor:
         height, width = image.shape[2:]
         image = functional.pad(image, (0, -width % self.stride, 0, -height % self.stride), mode="replicate")
-        detail = image - _enlarged(functional.avg_pool2d(image, DETAIL_PX), image)
+        detail, _ = split_detail(image, DETAIL_PX)
         # Each 2 x 2 block becomes channels, which costs a quarter as much as full size and loses nothing.
         blocks = functional.pixel_unshuffle(torch.cat([2 * image + 1, 8 * detail], dim=1), 2)
         skips = [self.stem(blocks.contiguous(memory_format=torch.channels_last)).relu_()]

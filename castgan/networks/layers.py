@@ -45,6 +45,12 @@ class SelfAttention(nn.Module):
         return features + (self.gain.to(attended.dtype) * attended).view_as(positions).permute(0, 3, 1, 2)
 
 
+def split_detail(image: Tensor, shrink: int = 2) -> tuple[Tensor, Tensor]:
+    """One level of a Laplacian pyramid: the detail that shrinking loses, and the shrunk image."""
+    coarse = functional.avg_pool2d(image, shrink)
+    return image - functional.interpolate(coarse, image.shape[2:], mode="bilinear"), coarse
+
+
 def norm_layer(norm: Norm, channels: int) -> nn.Module:
     return nn.Identity() if norm == "none" else ImageNorm(channels, affine=norm == "batch")
 

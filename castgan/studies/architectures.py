@@ -28,7 +28,7 @@ from castgan.reports.page import write_report
 from castgan.reports.progress import progress_bar
 from castgan.simulation.casts import add_cast
 from castgan.simulation.fields import seeded_by
-from castgan.studies.cohort import unseen
+from castgan.studies.cohort import unseen, without_seen
 from castgan.studies.scoring import score, summarise
 from castgan.training.loop import Run, train
 from castgan.training.pix2pix import Pix2Pix, Pix2PixSettings
@@ -84,7 +84,7 @@ def compare_architectures(
 
     paths = {name: run.out / generator for name, generator in GENERATORS.items()} | {str(p): p for p in other_models}
     models = {name: Model(path, "remove", run.device) for name, path in paths.items()}
-    test, duplicated = unseen(test, models["U-Net 256"].seen)  # one image can be filed under two patients
+    test, duplicated = without_seen(test, models["U-Net 256"].seen)  # one image can be filed under two patients
     test = test[test["target"] != ""].sample(frac=1, random_state=settings.seed).iloc[: settings.test_images]
     lpips = Lpips(run.backbone, choose_device(run.device)) if settings.lpips else None
     with runs.locked(run.out):

@@ -10,7 +10,11 @@ from castgan.errors import UsageError
 def unseen(test: pd.DataFrame, seen: frozenset[int]) -> tuple[pd.DataFrame, int]:
     """The surveyed rows of the patients that no network has seen, and the number of patients left out."""
     require_patients(test)  # intervals resample them
-    test = with_fingerprints(test)
+    return without_seen(with_fingerprints(test), seen)
+
+
+def without_seen(test: pd.DataFrame, seen: frozenset[int]) -> tuple[pd.DataFrame, int]:
+    """The same for rows that are already surveyed."""
     was_seen = of_seen_patients(test, seen)
     if was_seen.all():
         raise UsageError(

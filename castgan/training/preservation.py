@@ -1,7 +1,9 @@
 """Losses that put anatomy first: a lost line costs more than leftover cast."""
 
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, interpolate
+from torch.nn.functional import avg_pool2d
+
+from castgan.networks.layers import split_detail
 
 SCALES = 3
 LOST_DETAIL_COST = 2.0  # beside 1 for detail that should not be there
@@ -12,7 +14,7 @@ def detail_loss(image: Tensor, target: Tensor) -> Tensor:
     """The error in the finest bands of a Laplacian pyramid."""
     total = image.new_zeros(())
     for _ in range(SCALES):
-        (detail, image), (wanted, target) = _split(image), _split(target)
+        (detail, image), (wanted, target) = split_detail(image), split_detail(target)
         lost = (wanted.abs() - detail * wanted.sign()).relu().minimum(wanted.abs())
         total = total + (detail - wanted).abs().mean() + (LOST_DETAIL_COST - 1) * lost.mean()
     return total
@@ -26,8 +28,3 @@ def retention_loss(change_in_output: Tensor, drawn: Tensor) -> Tensor:
     wrong = (-error).relu() + 0.5 * (error - (MOST_CONTRAST - 1) * drawn.abs()).relu()
     smeared = change_in_output.abs() * (drawn.abs() < 1e-3)
     return (weight * (wrong + 0.05 * smeared)).sum() / ((weight * drawn.abs()).sum() + 1)
-
-
-def _split(image: Tensor) -> tuple[Tensor, Tensor]:
-    coarse = avg_pool2d(image, 2)
-    return image - interpolate(coarse, image.shape[2:], mode="bilinear"), coarse
