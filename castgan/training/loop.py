@@ -74,7 +74,11 @@ def train(method: Method, table: pd.DataFrame, run: Run, inherited: frozenset[in
         if is_main:
             stack.enter_context(runs.locked(run.out))
             inputs = {"data": pixels_digest(table), "init": run.init and str(run.init.resolve())}
-            runs.claim(run.out, identity | inputs, has_progress=(run.out / LAST).exists() or (run.out / BEST).exists())
+            runs.claim(
+                run.out,
+                identity | inputs,
+                has_progress=any((run.out / name).exists() for name in (CHECKPOINT, LAST, BEST)),
+            )
         state = TrainingState(method, accelerator, total_steps)
         if (run.out / CHECKPOINT).exists():
             state.load(run.out / CHECKPOINT)

@@ -95,6 +95,9 @@ def test_a_folder_holds_one_run(castgan, pairs, tmp_path):
     castgan(*command)
     assert "learning_rate was 0.0002" in castgan(*command, "--learning-rate", 0.1, status=2).err
     assert "data was" in castgan(*command, "--phantoms", 5, status=2).err
+    for weights in list(tmp_path.glob("*.safetensors")):
+        weights.unlink()
+    assert "learning_rate was" in castgan(*command, "--learning-rate", 0.1, status=2).err
 
 
 def test_weights_know_their_images_and_name_no_patient(castgan, pairs, unpaired, tmp_path):
