@@ -1,4 +1,4 @@
-"""castgan's own generator. It never draws anatomy: it estimates the cast, as a layer to take away."""
+"""castgan's own generator. It estimates the cast as a layer to take away, and does not redraw the image."""
 
 from itertools import pairwise
 
