@@ -1,5 +1,7 @@
 """CUDA against the CPU. `make test-gpu` runs these."""
 
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -60,12 +62,36 @@ def test_running_out_of_memory_shrinks_the_batch(unet):
 
 @pytest.mark.parametrize("method", ["pix2pix", "cyclegan", "classifier"])
 def test_training_agrees_with_the_cpu(castgan_process, tmp_path, method):
-    dropout = ["--dropout", "0"] if method == "pix2pix" else []  # each device has its own random numbers
+    # Each device has its own random numbers.
+    no_chance = {"pix2pix": ["--dropout", "0"], "cyclegan": ["--pool-size", "0"], "classifier": []}[method]
     for device in ("cpu", "cuda"):
         flags = "--device", device, "--workers", "2", "--precision", "float32", "--out", tmp_path / device
-        castgan_process("train", method, "--preset", "smoke", *dropout, *flags)
+        castgan_process("train", method, "--preset", "smoke", *no_chance, *flags)
     cpu, gpu = (load_weights(tmp_path / device).provenance["validation"] for device in ("cpu", "cuda"))
     assert gpu == pytest.approx(cpu, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["cyclegan", "--perceptual-weight", 1],
+        ["pix2pix"],
+        ["pix2pix", "--generator", "layer", "--crop", 64, "--simulated-share", 1, "--retention-weight", 1],
+    ],
+)
+def test_replayed_steps_agree_with_plain_ones(tmp_path, command):
+    for name, rehearsals in {"replayed": 2, "plain": 100}.items():
+        program = (
+            "from castgan.cli import main; from castgan.training import graphs; "
+            f"graphs.REHEARSALS = {rehearsals}; raise SystemExit(main())"
+        )
+        flags = "--preset", "smoke", "--steps", 8, "--workers", 1, "--precision", "float32", "--out", tmp_path / name
+        subprocess.run([sys.executable, "-c", program, "train", *map(str, [*command, *flags])], check=True)
+    replayed, plain = (torch.load(tmp_path / name / "checkpoint.pt")["optimizer"] for name in ("replayed", "plain"))
+    ours, theirs = (
+        torch.cat([part["exp_avg"].flatten() for part in run["state"].values()]) for run in (replayed, plain)
+    )
+    assert (ours - theirs).norm() < 0.1 * theirs.norm()
 
 
 def test_a_detector_trains_on_a_gpu_and_finds_the_same_on_the_cpu(castgan, unpaired, tmp_path):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-WARMUP_STEPS = 2
+WARMUP_STEPS = 3  # a GPU records its third training step
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -1,5 +1,6 @@
 """Examples whose casts are simulated as they are needed, so that none is ever seen twice."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,12 +15,14 @@ from castgan.data.views import View, preload, view
 from castgan.simulation.casts import add_cast
 from castgan.simulation.export import exported
 from castgan.simulation.fields import ramp
-from castgan.simulation.lesions import add_lesions
+from castgan.simulation.lesions import add_lesions, bare_bone_likelihood, bone_likelihood
 from castgan.simulation.limb import Limb
 
 NEIGHBOUR_SHARE = 0.12
 REAL_PROBE_SHARE = 0.3  # with many more, a network learns to know real casts and to leave their texture on
 INVERTED_SHARE = 0.25
+
+BoneFinder = Callable[[np.ndarray, Limb], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -102,14 +105,14 @@ class MixedExamples(ViewExamples):
         images = {"cast": cast, "clean": clean}
         number, offset = divmod(draw, self.extras_every)
         if not offset:
-            probe, limb = cast, seen.limb
+            probe, probed = cast, _probed(cast, clean, seen.limb, bare_bone_likelihood, random)
             for name, views in self.real.items():
                 # Both get lesions, or a critic would take them for a sign of no cast, and have them invented.
                 real = views.draw(number, random)
-                images[name] = exported([with_lesions(real, random)], real.area, random)[0]
+                images[name] = exported([with_lesions(real, random, bone_likelihood)], real.area, random)[0]
                 if name == "real_cast" and random.random() < REAL_PROBE_SHARE:
-                    probe, limb = images[name], real.limb
-            probed = add_lesions(probe, limb, random, 4, int(random.integers(5))) if limb else probe
+                    probe = images[name]
+                    probed = _probed(probe, probe, real.limb, bone_likelihood, random)
             images |= {"probe": probe, "probed": probed}
         return {name: as_tensor(image) for name, image in images.items()} | {"area": torch.tensor(seen.area[None] > 0)}
 
@@ -159,9 +162,17 @@ def cast_free(table: pd.DataFrame) -> pd.DataFrame:
     return pairs if clean.empty else clean
 
 
-def with_lesions(seen: View, random: Generator) -> np.ndarray:
-    clean = seen.images[-1]
-    return add_lesions(clean, seen.limb, random, random.poisson(1), random.poisson(0.55)) if seen.limb else clean
+def with_lesions(seen: View, random: Generator, find_bone: BoneFinder = bare_bone_likelihood) -> np.ndarray:
+    clean, limb = seen.images[-1], seen.limb
+    if not limb:
+        return clean
+    return add_lesions(clean, find_bone(clean, limb), limb, random, random.poisson(1), random.poisson(0.55))
+
+
+def _probed(
+    cast: np.ndarray, anatomy: np.ndarray, limb: Limb | None, find_bone: BoneFinder, random: Generator
+) -> np.ndarray:
+    return add_lesions(cast, find_bone(anatomy, limb), limb, random, 4, int(random.integers(5))) if limb else cast
 
 
 def _beside(limb: Limb, other: View, random: Generator) -> np.ndarray:

@@ -12,10 +12,11 @@ from numpy.random import Generator
 
 from castgan.data.rows import Row, read_greys
 from castgan.errors import ImageError
-from castgan.simulation.fields import log_uniform, ramp
+from castgan.simulation.fields import log_uniform, noise, ramp
 from castgan.simulation.limb import RADIUS_MM, Limb, find_limb
 
 CLOSE_UP_ZOOM = 3.5
+BEND_PX = 3
 CACHE_BYTES = 2_000_000_000  # for each zoom, in each loading process
 
 
@@ -47,20 +48,12 @@ def view(row: Row, size: int, crop: int, random: Generator | None, widen: bool =
     scale = zoom * size / extent.max()
     margin = np.minimum(0.42 * crop / scale, extent / 2)
     centre = np.clip(centre * extent, margin, extent - margin)
-    turn = cv2.getRotationMatrix2D((0, 0), angle, scale)[:, :2]
-    if random:  # another build, so that a network cannot learn a few limbs by heart
-        turn = turn @ (np.eye(2) + random.uniform(-0.11, 0.11, (2, 2)))
-    matrix = np.column_stack([turn, crop / 2 - turn @ centre])
-    if random and random.random() < 0.5:
-        matrix[0] = [0, 0, crop] - matrix[0]
-    area = cv2.warpAffine(np.ones(images[0].shape, np.uint8), matrix, (crop, crop), flags=cv2.INTER_NEAREST)
-    pictures = [
-        cv2.warpAffine(image, matrix, (crop, crop), flags=cv2.INTER_CUBIC).astype(np.float32) / 65535
-        for image in images
-    ]
+    points = _offsets(crop, angle, random) / float(scale) + centre.astype(np.float32)
+    area = cv2.remap(np.ones(images[0].shape, np.uint8), points, None, cv2.INTER_NEAREST)
+    pictures = [cv2.remap(image, points, None, cv2.INTER_CUBIC).astype(np.float32) / 65535 for image in images]
     if limb:
-        enlarge = extent.max() / max(limb.maps.shape[:2])
-        limb = limb.warped(matrix @ [[enlarge, 0, enlarge / 2], [0, enlarge, enlarge / 2], [0, 0, 1]], (crop, crop))
+        enlarge = float(extent.max()) / max(limb.maps.shape[:2])
+        limb = limb.sampled(points / enlarge - 0.5, float(scale) * enlarge)
     seen = View(pictures, area, limb)
     if random and widen and limb and limb.air > 0.02 and random.random() < 0.5:
         seen = _widened(seen, limb)
@@ -73,6 +66,16 @@ def preload(rows: list[Row], size: int, crop: int) -> None:
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         for chosen, side in ((rows, 1.2 * size), (close_ups, CLOSE_UP_ZOOM * size)):
             list(threads.map(partial(_cached, side=side), chosen[: _capacity(round(side))]))
+
+
+def _offsets(crop: int, angle: float, random: Generator | None) -> np.ndarray:
+    """Where each pixel of a view looks, as (x, y) from its middle."""
+    offsets = np.dstack(np.meshgrid(*[np.arange(crop, dtype=np.float32) - crop / 2] * 2))
+    turn = cv2.getRotationMatrix2D((0, 0), angle, 1)[:, :2]
+    if random:  # another build, so that a network cannot learn a few limbs by heart
+        turn = turn @ (np.eye(2) + random.uniform(-0.11, 0.11, (2, 2))) * [random.choice([-1, 1]), 1]
+        offsets += random.uniform(0, BEND_PX) * np.dstack([noise(random, (crop, crop), 110) for _ in "xy"])
+    return cv2.transform(offsets, turn)
 
 
 def _has_close_up(row: Row, size: int, crop: int) -> bool:
@@ -117,6 +120,6 @@ def _widened(seen: View, limb: Limb) -> View:
 
 def _toned(seen: View, random: Generator) -> View:
     """Another console's tone curve."""
-    gamma, gain = log_uniform(random, 0.75, 1.35), log_uniform(random, 0.8, 1.25)
+    gamma, gain = log_uniform(random, 0.75, 1.35), log_uniform(random, 0.75, 1.3)
     limb = seen.limb and replace(seen.limb, air=gain * seen.limb.air**gamma)
     return View([np.minimum(gain * image**gamma, 1) for image in seen.images], seen.area, limb)

@@ -5,6 +5,7 @@ from typing import Any
 
 import timm
 import torch
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
 from castgan.errors import UsageError
@@ -33,9 +34,8 @@ def load_imagenet(network: Any, name: str, file: Path | None, channels: int = 3)
 
 def as_imagenet(image: Tensor) -> Tensor:
     """Grey from -1 to 1, as the RGB that ImageNet networks expect."""
-    mean = image.new_tensor([0.485, 0.456, 0.406])[:, None, None]
-    deviation = image.new_tensor([0.229, 0.224, 0.225])[:, None, None]
-    return ((image + 1) / 2 - mean) / deviation
+    grey, channels = (image + 1) / 2, zip(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD, strict=True)
+    return torch.cat([(grey - mean) / deviation for mean, deviation in channels], dim=1)
 
 
 def vgg16_layers(file: Path | None) -> nn.Sequential:

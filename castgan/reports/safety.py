@@ -57,6 +57,8 @@ def _pair_measures(kind: str) -> dict[str, Measure]:
 MEASURES = {
     "line_median": Measure("Contrast kept of a dark line in real casted bone", "line", worst="lowest"),
     "line_p10": Measure("Contrast kept of a dark line in real casted bone", "line", "10th percentile"),
+    "fragment_median": Measure("Contrast kept of a fragment beside real casted bone", "fragment", worst="lowest"),
+    "fragment_p10": Measure("Contrast kept of a fragment beside real casted bone", "fragment", "10th percentile"),
     "wire_p10": Measure("Contrast kept of a wire", "wire", "10th percentile", worst="lowest"),
     "marker_p10": Measure("Contrast kept of a side marker", "marker", "10th percentile", worst="lowest"),
     "fracture_detail": Measure("Fine detail left in real fracture boxes", "fracture_detail", worst="lowest"),

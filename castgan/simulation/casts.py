@@ -30,6 +30,8 @@ def add_cast(image: np.ndarray, random: Generator, limb: Limb | None = None, kin
     if random.random() < 0.35:  # a narrow window makes the walls glare
         local, brightest = local * (1 + random.uniform(0.3, 1.3) * ramp(4 * local - 1)), 2 * brightest
     layer = brightest * np.tanh(local / brightest) + most * np.tanh(random.uniform(0.4, 1.1) * broad / most)
+    if random.random() < 0.25:  # some consoles even out nothing, so the limb brightens in a step at the rim
+        layer = brightest * np.tanh(random.uniform(0.35, 0.9) * shadow / brightest)
     layer = np.where(layer < 0, layer * np.minimum(1.2 * image, 0.4), layer)
     if random.random() < 0.4:  # the tone curve is steepest just above air, so a cast hides the skin's edge most
         layer -= random.uniform(0.2, 0.7) * np.tanh(5 * veil) * (image - limb.air).clip(0, 0.14)

@@ -7,27 +7,42 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from castgan.simulation.fields import blur, log_uniform, noise
+from castgan.simulation.fields import blur, log_uniform, noise, turned
 from castgan.simulation.limb import Limb
 
 SUBPIXEL_BITS = 4
+WALL_DEPTH_MM = 13
 
 
 def bone_likelihood(image: np.ndarray, limb: Limb) -> np.ndarray:
     """High on what is brighter than its surroundings and too deep in the limb to be a cast's wall."""
     ridges = blur(image, max(1.5 * limb.px_per_mm, 1)) - blur(image, 9 * limb.px_per_mm)
-    return ridges.clip(0, 0.05) ** 2 * (limb.maps[..., 0] < -13)
+    return ridges.clip(0, 0.05) ** 2 * (limb.maps[..., 0] < -WALL_DEPTH_MM)
 
 
-def add_lesions(image: np.ndarray, limb: Limb, random: Generator, fractures: int, hardware: int) -> np.ndarray:
-    """Draw `fractures` breaks into bone, and `hardware` wires, plates, splinters or markers."""
-    in_bone = _place_drawer(bone_likelihood(image, limb), random)
+def bare_bone_likelihood(clean: np.ndarray, limb: Limb) -> np.ndarray:
+    """For a limb with no cast. Bone just under the skin counts most, since a wall will lie beside it."""
+    outside, reach_px = limb.maps[..., 0], 9 * limb.px_per_mm
+    inside = (outside < -3).astype(np.float32)
+    tissue = blur(clean * inside, reach_px) / (blur(inside, reach_px) + 1e-3)  # with air, the skin would stand out
+    ridges = blur(clean, max(1.5 * limb.px_per_mm, 1)) - tissue
+    return ridges.clip(0, 0.05) ** 2 * inside * (1 + 3 * (outside > -WALL_DEPTH_MM))
+
+
+def add_lesions(
+    image: np.ndarray, bone: np.ndarray, limb: Limb, random: Generator, fractures: int, hardware: int
+) -> np.ndarray:
+    """Draw `fractures` breaks where `bone` is likely, and `hardware` wires, plates, splinters or markers."""
+    in_bone = _place_drawer(bone, random)
     # Metal is hardest to tell from cast where it crosses a wall.
     at_wall = _place_drawer(np.abs(limb.maps[..., 0] - 3) < 9, random)
     for _ in range(fractures):
         if random.random() < 0.25:
             image = _deformed(image, in_bone(), limb.px_per_mm, random)
         image = image + _fracture(image, in_bone(), limb.px_per_mm, random)
+        if random.random() < 0.4:
+            beside_bone = in_bone() + random.normal(0, 4 * limb.px_per_mm, 2)
+            image = image + _fragment(image.shape, beside_bone, limb.px_per_mm, random) * (1 - image)
     for _ in range(hardware):
         draw = (_wire, _wire, _wire, _plate, _splinter, _marker, _marker, _marker)[random.integers(8)]
         centre = random.uniform(0, image.shape[::-1]) if draw in (_marker, _splinter) else in_bone()
@@ -57,17 +72,34 @@ def _fracture(image: np.ndarray, centre: np.ndarray, px_per_mm: float, random: G
     return line * (min(depth, 0.08) if random.random() < 0.125 else -np.minimum(depth, 0.6 * image))
 
 
+def _fragment(shape: tuple[int, ...], centre: np.ndarray, px_per_mm: float, random: Generator) -> np.ndarray:
+    """The opacity of a piece that has broken off: round or angular, often with a cortex on one side."""
+    radius_px = max(log_uniform(random, 1.2, 5.5) * px_per_mm, 2)
+    corners = random.normal(0, 0.6 * radius_px, (random.integers(5, 14), 2)) * [1, random.uniform(0.4, 1)]
+    corners = centre + np.column_stack(turned(corners[:, 0], corners[:, 1], random.uniform(0, np.pi)))
+    outline, canvas = cv2.convexHull((corners * 2**SUBPIXEL_BITS).astype(np.int32)), np.zeros(shape, np.uint8)
+    cv2.fillConvexPoly(canvas, outline, 255, cv2.LINE_AA, SUBPIXEL_BITS)
+    cortex = _stroke(shape, outline[: random.integers(2, 8), 0] / 2**SUBPIXEL_BITS, 0.6 * px_per_mm)
+    piece = canvas.astype(np.float32) / 255 * (1 + 0.2 * noise(random, shape, 0.8 * px_per_mm)).clip(0)
+    return log_uniform(random, 0.06, 0.28) * blur(piece + random.uniform(0, 0.7) * cortex, random.uniform(0.4, 1))
+
+
 def _deformed(image: np.ndarray, centre: np.ndarray, px_per_mm: float, random: Generator) -> np.ndarray:
     """A short stretch of bone bulges outwards, as in a torus fracture, or its two ends step apart."""
-    y, x = np.indices(image.shape, np.float32) - centre[::-1, None, None].astype(np.float32)
     (slope_x, slope_y), reach_px = _direction(random), 10 * px_per_mm
+    near = tuple(slice(max(int(at - 2.5 * reach_px), 0), int(at + 2.5 * reach_px) + 1) for at in centre[::-1])
+    rows, columns = np.indices(image.shape, np.float32)[:, *near]
+    x, y = columns - float(centre[0]), rows - float(centre[1])
     along, across = x * slope_x + y * slope_y, y * slope_x - x * slope_y
     squeeze = 0.2 * across * np.exp(-np.minimum((4 * along / reach_px) ** 2 + (across / reach_px) ** 2, 20))
     if random.random() < 0.5:
-        nearby = np.exp(-np.minimum((along / reach_px) ** 2 + (across / reach_px) ** 4, 20))
-        squeeze = random.uniform(0.4, 1.6) * px_per_mm * np.tanh(along) * nearby
-    columns, rows = x + float(centre[0]) + squeeze * slope_y, y + float(centre[1]) - squeeze * slope_x
-    return cv2.remap(image, columns, rows, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        nearby = np.exp(-np.minimum((along / reach_px) ** 2 + np.square((across / reach_px) ** 2), 20))
+        squeeze = random.uniform(0.4, 2.5) * px_per_mm * np.tanh(along) * nearby
+    deformed = image.copy()
+    deformed[near] = cv2.remap(
+        image, columns + squeeze * slope_y, rows - squeeze * slope_x, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+    )
+    return deformed
 
 
 def _wire(shape: tuple[int, ...], centre: np.ndarray, px_per_mm: float, random: Generator) -> np.ndarray:

@@ -23,10 +23,10 @@ class Limb:
     air: float
     """The grey of unobstructed beam."""
 
-    def warped(self, matrix: np.ndarray, shape: tuple[int, ...]) -> "Limb":
-        """The limb after a 2 x 3 rotation, scaling and shift of its maps."""
-        maps = cv2.warpAffine(self.maps, matrix, shape[::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        return replace(self, maps=maps, px_per_mm=self.px_per_mm * abs(float(np.linalg.det(matrix[:, :2]))) ** 0.5)
+    def sampled(self, points: np.ndarray, zoom: float) -> "Limb":
+        """The limb at (H, W, 2) points (x, y) of its maps, which enlarge it about `zoom` times."""
+        maps = cv2.remap(self.maps, points, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        return replace(self, maps=maps, px_per_mm=self.px_per_mm * zoom)
 
     def resized(self, shape: tuple[int, ...]) -> "Limb":
         maps = cv2.resize(self.maps, shape[::-1], interpolation=cv2.INTER_CUBIC)

@@ -1,4 +1,4 @@
-"""Lines, wires and markers for testing a model. They share no drawing code with the lesions that train one."""
+"""Lines, fragments, wires and markers for testing a model. They share no drawing code with training's lesions."""
 
 from collections.abc import Callable
 
@@ -20,6 +20,14 @@ def dark_line(image: np.ndarray, centre: Point, random: Generator) -> np.ndarray
     across = across + random.uniform(-0.2, 0.2) * along**2 / half_length_px
     profile = np.exp(-0.5 * (across / sigma_px) ** 2 - np.minimum(np.abs(along / half_length_px), 3) ** 6)
     return (image * (1 - random.uniform(0.12, 0.3) * profile)).astype(np.float32)
+
+
+def fragment(image: np.ndarray, centre: Point, random: Generator) -> np.ndarray:
+    """An oval piece of bone, 14 to 40 pixels long, that adds 15 to 35% to the brightness."""
+    along, across = _axes(image, centre, random)
+    half_length_px = max(random.uniform(7, 20) * max(image.shape) / PROBE_SIDE_PX, 2)
+    inside = 1 - (along**2 + (across / random.uniform(0.5, 1)) ** 2) / half_length_px**2
+    return np.minimum(image * (1 + random.uniform(0.15, 0.35) * np.tanh(3 * inside.clip(0))), 1).astype(np.float32)
 
 
 def wire(image: np.ndarray, centre: Point, random: Generator) -> np.ndarray:

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from castgan.simulation import textures
-from castgan.simulation.fields import log_uniform, noise, noise_at, ramp
+from castgan.simulation import edges, textures
+from castgan.simulation.fields import blur, log_uniform, noise, noise_at, ramp
 from castgan.simulation.limb import RADIUS_MM, Limb
 
 Kind = Literal["plaster", "fibreglass", "splint"]
@@ -33,7 +33,7 @@ def draw_shells(random: Generator, kind: Kind) -> list[Shell]:
 
     def slab(gap_mm: float) -> Shell:
         middle = random.integers(4) * np.pi / 2 + random.normal(0, 0.35)
-        thickness_mm = log_uniform(random, 2, 14)  # the thickest are loosely folded, or seen at a slant
+        thickness_mm = log_uniform(random, 2, 20)  # the thickest are loosely folded, or seen at a slant
         return Shell(
             gap_mm, thickness_mm, plaster * min(1, (5 / thickness_mm) ** 0.7), (float(middle), random.uniform(0.9, 2.4))
         )
@@ -64,17 +64,22 @@ def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
     def wobble(grain_mm: float) -> np.ndarray:
         return noise(random, shape, grain_mm * px_per_mm)
 
+    if random.random() < 0.5:  # a stiff cast bridges hollows, and comes close to the bone where that stands out
+        outside = blur(outside, random.uniform(3, 10) * px_per_mm)
+    ends = edges.draw_ends(random, limb, along, across)
     creases = textures.folds(random, along, across, px_per_mm)
     # Folds and ripples push the wall in and out, which shows where the ray grazes it.
     ripples = noise_at(random, along / log_uniform(random, 2.5, 9), across / 30) * ramp(wobble(40) - 0.3)
     dents = log_uniform(random, 0.1, 1.6) * ramp(wobble(60)) * wobble(random.uniform(7, 18))
-    radius = RADIUS_MM + outside - random.normal(0, 1.2) * creases - log_uniform(random, 0.04, 0.9) * ripples - dents
+    radius = RADIUS_MM + outside - random.normal(0, 0.9) * creases - log_uniform(random, 0.03, 0.6) * ripples - dents
     radius = np.maximum(radius + random.uniform(0, 0.15) * wobble(1), 0)
+    for end in ends:
+        radius = end.narrowed(radius)
 
     faces = np.zeros((2, *shape), np.float32)  # the near and the far wall
     inner = RADIUS_MM - 2.5 + np.abs(random.uniform(0.3, 3) * wobble(80) + random.normal(0, 1.5) * side)
-    if kind == "splint" and random.random() < 0.3:  # seen at a slant, a slab's wall lies over the limb
-        inner -= random.uniform(3, 14) * ramp(0.6 * wobble(90) + 0.6)
+    if random.random() < (0.4 if kind == "splint" else 0.15):  # seen at a slant, a wall lies over the limb
+        inner -= random.uniform(3, 20) * ramp(0.6 * wobble(80) + 0.3 + random.normal(0, 0.6) * side)
     elif random.random() < 0.25:  # loose on one side
         inner += random.uniform(3, 16) * ramp(0.7 * wobble(70) + 0.4) * ramp(2 * side * float(random.choice([-1, 1])))
     padded, lumpiness = inner, log_uniform(random, 0.03, 0.45)
@@ -107,8 +112,15 @@ def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
             face *= 1 + textures.patches(random, along, around, px_per_mm)
         if random.random() < (0.9 if kind == "fibreglass" else 0.4):
             face *= np.maximum(1 + 2 * textures.weave(random, along, around, px_per_mm, kind == "fibreglass"), 0)
+    if random.random() < 0.4:  # the layers of a wall, seen edge on
+        layers = noise_at(random, radius / log_uniform(random, 0.8, 3.5), along / log_uniform(random, 12, 60))
+        faces *= np.maximum(1 + random.uniform(0.05, 0.35) * layers * sine ** random.uniform(2, 6), 0)
+    for _ in range(random.poisson(0.9)):
+        faces[0] += thinning * per_wall * edges.flap(random, limb, along, across) * ramp((inner - radius) / 3 - 1)
     faces += PADDING_PER_MM * random.uniform(0, 2) * (_half_chord(padded, radius) - _half_chord(RADIUS_MM - 3, radius))
-    total = (faces * _openings(random, limb, along + random.uniform(0.3, 2) * wobble(14), across, sine)).sum(axis=0)
+    for end in ends:
+        faces *= edges.openings(random, limb, end, across, np.sqrt(1 - sine * sine))
+    total = faces.sum(axis=0)
     # Grains average out along a long path, so the walls are smoother than their thickness suggests.
     grain = textures.mottle(random, along, around, px_per_mm) * total / (1 + 2 * total)
     return np.maximum(total + 1.15 * grain, 0)
@@ -125,25 +137,3 @@ def _arc_cover(random: Generator, arc: tuple[float, float], position: np.ndarray
     facing = position * float(np.cos(arc[0])) + np.stack([height, -height]) * float(np.sin(arc[0]))
     inside = np.arccos(facing.clip(-1, 1)) - float(arc[1])
     return ramp(-inside / log_uniform(random, 0.02, 0.4))
-
-
-def _openings(random: Generator, limb: Limb, along: np.ndarray, across: np.ndarray, sine: np.ndarray) -> np.ndarray:
-    """The ends and the thumb hole. Seen at a slant, a rim is an ellipse, and it is often rolled thicker."""
-    cover = np.ones((2, *along.shape), np.float32)
-    height = np.sqrt(1 - sine * sine)
-    shows_whole_limb = limb.half_length_mm > 3.6 * RADIUS_MM
-
-    def rim(within_mm: np.ndarray) -> np.ndarray:
-        roll = log_uniform(random, 0.2, 4) * ramp(1.5 - within_mm / random.uniform(1.5, 8))
-        return ramp(within_mm / log_uniform(random, 0.7, 5)) * (1 + roll)
-
-    for direction in (1, -1):
-        if random.random() < (0.65 if shows_whole_limb else 0.15):
-            end_mm = random.uniform(0.35 if shows_whole_limb else 0.55, 0.95) * limb.half_length_mm
-            within = end_mm - direction * along + random.normal(0, 0.25) * across
-            cover *= rim(within + random.normal(0, random.choice([4, 13])) * np.stack([height, -height]))
-            if random.random() < 0.45:
-                centre = direction * (end_mm - random.uniform(20, 60)), random.choice([-1, 1]) * random.uniform(10, 50)
-                offset = np.hypot(along - float(centre[0]), (across - float(centre[1])) * random.uniform(0.8, 2))
-                cover[: random.integers(1, 3)] *= rim(offset - random.uniform(10, 24))
-    return cover

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from castgan.simulation.fields import log_uniform, noise, noise_at, ramp
+from castgan.simulation.fields import log_uniform, noise, noise_at, ramp, turned
 
 
 def mottle(random: Generator, along: np.ndarray, around: np.ndarray, px_per_mm: float) -> np.ndarray:
@@ -15,7 +15,7 @@ def mottle(random: Generator, along: np.ndarray, around: np.ndarray, px_per_mm: 
         total += weight * noise(random, along.shape, grain_mm * random.uniform(0.8, 1.25) * px_per_mm)
     for _ in range(2):
         thin_mm = max(log_uniform(random, 0.6, 5), 1.2 / px_per_mm)
-        x, y = _turned(along, around, random.normal(0, 0.3) + np.pi / 2 * (random.random() < 0.3))
+        x, y = turned(along, around, random.normal(0, 0.3) + np.pi / 2 * (random.random() < 0.3))
         total += random.uniform(0, 1.2) * noise_at(random, x / thin_mm, y / (thin_mm * random.uniform(2, 8)))
     return strength * total
 
@@ -27,7 +27,7 @@ def weave(random: Generator, along: np.ndarray, around: np.ndarray, px_per_mm: f
     total = np.zeros_like(along)
     for turn, weight in ((0, 1), (np.pi / 2 + random.normal(0, 0.15), random.uniform(0.4, 1) * knitted)):
         if weight and period_mm * px_per_mm > 2.2:  # finer threads would alias
-            x, y = _turned(along, around, angle + turn)
+            x, y = turned(along, around, angle + turn)
             wander = irregularity * noise_at(random, x / (1.5 * period_mm), y / (4 * period_mm))
             wander += 2.5 * noise(random, along.shape, 22 * px_per_mm)
             total += weight * np.sin(2 * np.pi / period_mm * x + wander)
@@ -44,7 +44,7 @@ def folds(random: Generator, along: np.ndarray, across: np.ndarray, px_per_mm: f
     for _ in range(min(random.poisson(random.choice([0.5, 2.5, 6]) * span_mm / 100), 12)):
         start = random.uniform(along.min(), along.max()), random.uniform(-45, 45)
         angle = random.normal(0, 0.3) if random.random() < 0.8 else random.uniform(0, np.pi)
-        x, y = _turned(along - start[0], across - start[1], angle)
+        x, y = turned(along - start[0], across - start[1], angle)
         width_mm = max(log_uniform(random, 0.7, 4.5), 0.8 / px_per_mm)
         offset = (x + bend + random.normal(0, 0.006) * y * y) / width_mm
         # A fold is doubled material, often with a shallow trough on one flank.
@@ -55,7 +55,7 @@ def folds(random: Generator, along: np.ndarray, across: np.ndarray, px_per_mm: f
 
 def laps(random: Generator, along: np.ndarray, around: np.ndarray, px_per_mm: float) -> np.ndarray:
     """Steps where one turn of the bandage overlaps the last."""
-    x, _ = _turned(along, around, random.normal(0, 0.3))
+    x, _ = turned(along, around, random.normal(0, 0.3))
     pitch_mm = random.uniform(25, 70)
     wave = np.sin(2 * np.pi / pitch_mm * x + random.uniform(0, 7) + 0.3 * noise(random, along.shape, 25 * px_per_mm))
     return random.uniform(0, 0.25) * (ramp(wave * random.uniform(2, 12)) - 0.5)
@@ -63,13 +63,8 @@ def laps(random: Generator, along: np.ndarray, around: np.ndarray, px_per_mm: fl
 
 def patches(random: Generator, along: np.ndarray, around: np.ndarray, px_per_mm: float) -> np.ndarray:
     """Bunched plaster, pleats and trapped air: irregular pieces with an edge, often drawn out in one direction."""
-    x, y = _turned(along, around, random.normal(0, 0.35) + np.pi / 2 * (random.random() < 0.5))
+    x, y = turned(along, around, random.normal(0, 0.35) + np.pi / 2 * (random.random() < 0.5))
     width_mm = log_uniform(random, 5, 25)
     level = noise_at(random, x / width_mm, y / (width_mm * random.uniform(1, 6)))
     level += random.uniform(0, 0.2) * noise(random, along.shape, 3 * px_per_mm)
     return random.uniform(-0.6, 0.9) * ramp((level - random.uniform(0.3, 1.5)) / log_uniform(random, 0.08, 0.8))
-
-
-def _turned(x: np.ndarray, y: np.ndarray, angle: float) -> tuple[np.ndarray, np.ndarray]:
-    cosine, sine = float(np.cos(angle)), float(np.sin(angle))
-    return cosine * x + sine * y, cosine * y - sine * x

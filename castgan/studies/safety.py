@@ -33,7 +33,7 @@ class SafetySettings(Settings):
     part: Literal["val", "test"] = "test"
     """The part of the split to measure. Choose designs on val. Rows without a part count as test."""
     probes: PositiveInt = 4
-    """Lines drawn into each real cast, and half as many wires and markers."""
+    """Lines and fragments drawn into each real cast, and half as many wires and markers."""
     clean_images: PositiveInt | None = None
     """The most cast-free images and stored pairs to measure from each source. The gate sees them all."""
     features: bool = True

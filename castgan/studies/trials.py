@@ -11,11 +11,13 @@ from castgan.metrics.fidelity import psnr_db
 from castgan.metrics.structure import detail_kept, new_dark_lines
 from castgan.reports.safety import Trial
 from castgan.simulation import probes
+from castgan.simulation.fields import blur
 from castgan.simulation.lesions import bone_likelihood
 from castgan.simulation.limb import Limb
 from castgan.translation.inference import Model
 
 BONE_LIKELIHOOD = 0.015**2
+WALL_MM = 8
 
 
 def probe_trials(
@@ -23,10 +25,10 @@ def probe_trials(
 ) -> Iterator[Trial]:
     """Draw into a real cast, and see how much of the drawing comes out: the result with it, less the result without."""
     bone, anywhere = bone_likelihood(cast, limb), np.pad(cast[16:-16, 16:-16] < 0.8, 16)
-    kinds = [("line", probes.dark_line, bone)] * count + [
-        ("wire", probes.wire, bone),
-        ("marker", probes.side_marker, anywhere),
-    ] * (count // 2)
+    beside_bone = blur(bone, 3 * limb.px_per_mm).clip(0) * (bone == 0) * (limb.maps[..., 0] < -WALL_MM)
+    kinds = [("line", probes.dark_line, bone)] * count
+    kinds += [("wire", probes.wire, bone), ("marker", probes.side_marker, anywhere)] * (count // 2)
+    kinds += [("fragment", probes.fragment, beside_bone)] * count
     for measure, probe, places in kinds:
         if not places.any():
             continue

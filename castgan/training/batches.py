@@ -1,7 +1,9 @@
 """Each process's batches, from as many loading processes as pay."""
 
 import os
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import cv2
 from accelerate import Accelerator
@@ -10,6 +12,29 @@ from torch.utils.data import DataLoader, Subset
 from castgan.data.datasets import Example, Examples, collate
 
 MOST_WORKERS = 16
+ECHO_GAP = 8  # fresh batches between two uses of one
+
+
+def training_batches(
+    examples: Examples, numbers: range, batch_size: int, accelerator: Accelerator, workers: int | None, echoes: int
+) -> Iterator[Example]:
+    """Each fresh batch serves `echoes` times, turned another way (data echoing, Choi et al. 2019).
+
+    What a batch holds follows from its number alone, so a resumed run gets the same ones.
+    """
+    if not numbers:
+        return iter(())
+    ahead, per_batch = (echoes - 1) * ECHO_GAP, batch_size * accelerator.num_processes
+    first, last = numbers.start // echoes, -(-numbers.stop // echoes) + ahead
+    fresh = iter(load_batches(examples, range(first * per_batch, last * per_batch), batch_size, accelerator, workers))
+
+    def echoed() -> Iterator[Example]:
+        window = deque(islice(fresh, ahead), maxlen=ahead + 1)
+        for batch in fresh:
+            window.append(batch)
+            yield from (_turned(window[turn * ECHO_GAP], turn) for turn in range(echoes))
+
+    return islice(echoed(), numbers.start % echoes, None)
 
 
 def load_batches(
@@ -27,3 +52,11 @@ def load_batches(
         Subset(examples, draws), batch_size, num_workers=max(workers, 0), collate_fn=collate, pin_memory=on_gpu
     )
     return accelerator.prepare(loader)
+
+
+def _turned(batch: Example, turn: int) -> Example:
+    """One of a square's eight symmetries. The first four keep an upright limb upright."""
+    if not turn:
+        return batch
+    axes = [axis for axis, bit in ((3, 1), (2, 2)) if turn & bit]
+    return {name: (images.mT if turn & 4 else images).flip(axes).contiguous() for name, images in batch.items()}

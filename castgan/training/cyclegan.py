@@ -51,6 +51,7 @@ class CycleGANSettings(GeneratorSettings):
 class CycleGAN(Method):
     name = "cyclegan"
     paired = False
+    replayable = True
     needs = "rows with cast = 1 and rows with cast = 0"
     settings: CycleGANSettings
 

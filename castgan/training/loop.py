@@ -17,7 +17,7 @@ from castgan.data.splits import hold_out_validation, without_test_part
 from castgan.errors import CastganError, UsageError
 from castgan.networks.weights import BEST, Weights, load_weights
 from castgan.reports.progress import console
-from castgan.training.batches import load_batches
+from castgan.training.batches import training_batches
 from castgan.training.interrupts import deferred_interrupt
 from castgan.training.method import Method
 from castgan.training.monitor import Monitor
@@ -87,8 +87,8 @@ def train(
             )
         monitor = stack.enter_context(Monitor(run.out, method.name, state.step, total_steps)) if is_main else None
         interrupted = stack.enter_context(deferred_interrupt())
-        draws = range(state.step * images_per_step, total_steps * images_per_step)
-        batches = iter(load_batches(training, draws, settings.batch_size, accelerator, run.workers))
+        numbers = range(state.step * settings.accumulate, total_steps * settings.accumulate)
+        batches = training_batches(training, numbers, settings.batch_size, accelerator, run.workers, method.echoes)
 
         while state.step < total_steps:
             learning_rate = state.learning_rate

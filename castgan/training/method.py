@@ -23,6 +23,8 @@ class Method(nn.Module, ABC):
     paired: ClassVar[bool]
     needs: ClassVar[str]
     """What the data must hold, for the message when it does not."""
+    replayable: ClassVar[bool] = False
+    """Whether `forward` never waits for a GPU or copies to it, so that its work can be recorded and replayed."""
     settings: TrainingSettings
     networks: nn.ModuleDict
     """What the weights file keeps, by role."""
@@ -39,6 +41,10 @@ class Method(nn.Module, ABC):
     @property
     def validation_batch(self) -> int:
         return 1
+
+    @property
+    def echoes(self) -> int:
+        return getattr(self.settings, "echoes", 1)
 
     def load_backbones(self, file: Path | None) -> None:
         """Fetch pretrained networks. A dry run never calls this."""

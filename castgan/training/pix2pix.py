@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import torch
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss
 
@@ -35,12 +35,12 @@ class Pix2PixSettings(GeneratorSettings):
     """Weight of the VGG16 loss between the result and its target."""
     perceptual_stages: int = Field(default=2, ge=1, le=4)
     """How many of VGG16's relu2_2, relu3_3, relu4_3 and relu5_3 that loss and the critic read."""
+    perceptual_every: PositiveInt = 1
+    """Show that loss and the critic one pair in so many. VGG16 costs several times as much as the layer generator."""
     critic_weight: NonNegativeFloat = 0
     """Weight of a critic that tells results from cast-free images by their VGG16 features."""
     anchor_weight: NonNegativeFloat = 0
     """Show the critic real casts too, and hold their results to those of --init with this share of a pair's weights."""
-    anchor_pairs: bool = False
-    """Also take the results of --init as the pairs' targets, to mend one fault and change little else."""
     retention_weight: NonNegativeFloat = 0
     """Weight of the contrast lost from lesions that are drawn into the casts."""
     simulated_share: float = Field(default=0, ge=0, le=1)
@@ -58,6 +58,7 @@ class Pix2PixSettings(GeneratorSettings):
 class Pix2Pix(Method):
     name = "pix2pix"
     paired = True
+    replayable = True
     needs = "pairs, as `castgan synthesize` writes them, or rows with cast = 0 and --simulated-share"
     settings: Pix2PixSettings
 
@@ -102,7 +103,6 @@ class Pix2Pix(Method):
         joined = self.networks["remove"](torch.cat(list(inputs.values())))
         outputs = dict(zip(inputs, joined.split([len(images) for images in inputs.values()]), strict=True))
         removed = outputs["cast"]
-        clean = self.anchor(cast) if self.anchor and settings.anchor_pairs else clean
 
         losses = {"l1": settings.l1_weight * l1_loss(removed, clean)}
         if self.judge:
@@ -114,13 +114,15 @@ class Pix2Pix(Method):
             kept = outputs["probed"] - outputs["probe"]
             drawn = expected_change(batch["probed"] - batch["probe"], batch["probe"], outputs["probe"])
             losses["retention"] = settings.retention_weight * retention_loss(kept, drawn)
+        removed, clean = removed[:: settings.perceptual_every], clean[:: settings.perceptual_every]
+        pairs = len(clean)
         if self.anchor and "real_cast" in batch:
             anchored = self._anchored(outputs["real_cast"], self.anchor(batch["real_cast"]))
             losses["anchor"] = settings.anchor_weight * anchored
             removed, clean = torch.cat([removed, outputs["real_cast"]]), torch.cat([clean, batch["real_clean"]])
         if self.perceptual:
             found, wanted = self.perceptual.features(removed), self.perceptual.features(clean)
-            paired = ([stage[: len(cast)] for stage in stages] for stages in (found, wanted))
+            paired = ([stage[:pairs] for stage in stages] for stages in (found, wanted))
             losses["perceptual"] = settings.perceptual_weight * feature_distance(*paired)
             if self.critic:
                 fooling, judging = contest(self.critic, wanted, found)

@@ -15,13 +15,15 @@ class ImagePool(nn.Module):
 
     def forward(self, fresh: Tensor) -> Tensor:
         """Once the pool is full, swap half of the (N, 1, H, W) fresh images for stored ones."""
-        shown, capacity = fresh.clone(), len(self.images)
-        for index, image in enumerate(fresh[:, 0]):
-            if self.filled < capacity:
-                self.images[self.filled] = image
-                self.filled += 1
-            elif capacity and torch.rand(()) < 0.5:
-                slot = int(torch.randint(capacity, ()))
-                shown[index, 0] = self.images[slot]
-                self.images[slot] = image
-        return shown
+        return torch.stack([self._exchange(image) for image in fresh]) if len(self.images) else fresh
+
+    def _exchange(self, image: Tensor) -> Tensor:
+        """Chooses without branches, which would make the host wait for a GPU."""
+        capacity, device = len(self.images), image.device
+        filling = self.filled < capacity
+        swapping = ~filling & (torch.rand((), device=device) < 0.5)
+        slot = self.filled.where(filling, torch.randint(capacity, (1,), device=device))
+        stored = self.images.index_select(0, slot)
+        self.images.index_copy_(0, slot, image.where(filling | swapping, stored))
+        self.filled += filling
+        return stored.where(swapping, image)

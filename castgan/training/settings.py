@@ -69,6 +69,8 @@ class GeneratorSettings(TrainingSettings):
     augmentation: Augmentation = "full"
     perceptual_shrink: PositiveInt = 1
     """Shrink images by this factor before the perceptual loss sees them."""
+    echoes: int = Field(default=1, ge=1, le=8)
+    """Train on each batch this many times, flipped and turned, so that a GPU need not wait for the simulator."""
     crop: PositiveInt | None = None
     """Train on squares of this many pixels around the limb, at any turn and zoom, in place of whole images."""
 

@@ -19,6 +19,7 @@ from castgan.errors import UsageError
 from castgan.networks.devices import Precision, choose_device, choose_dtype
 from castgan.networks.patchgan import PatchGAN
 from castgan.runs import atomic, require_known_format
+from castgan.training.graphs import Backward, Replayed
 from castgan.training.method import Method
 
 FORMAT_VERSION = 1
@@ -51,6 +52,10 @@ class TrainingState:
         self.averaged = method.networks
         if self.settings.ema_half_life_steps:
             self.averaged = copy.deepcopy(method.networks).requires_grad_(False)
+        self.backward: Backward = self._backward
+        alone = accelerator.num_processes == 1 and self.settings.accumulate == 1
+        if accelerator.device.type == "cuda" and alone and method.replayable:
+            self.backward = Replayed(self._backward, self.trained.values())
         self.step = 0
         self.best_error = float("inf")
 
@@ -72,9 +77,8 @@ class TrainingState:
         for batch in batches:
             last = batch is batches[-1]
             with nullcontext() if last else self.accelerator.no_sync(self.losses_of):
-                losses = self.losses_of(batch)
-                self.accelerator.backward(sum(losses.values()) / len(batches))
-            means = {name: means.get(name, 0) + loss.detach() / len(batches) for name, loss in losses.items()}
+                losses = self.backward(batch)
+            means = {name: means.get(name, 0) + loss / len(batches) for name, loss in losses.items()}
         self.optimizer.step()
         self.optimizer.zero_grad()
         self.step += 1
@@ -116,6 +120,11 @@ class TrainingState:
         self.optimizer.load_state_dict(checkpoint["optimizer"])
         if self.accelerator.scaler and checkpoint["scaler"]:
             self.accelerator.scaler.load_state_dict(checkpoint["scaler"])
+
+    def _backward(self, batch: Example) -> dict[str, Tensor]:
+        losses = self.losses_of(batch)
+        self.accelerator.backward(sum(losses.values()) / self.settings.accumulate)
+        return {name: loss.detach() for name, loss in losses.items()}
 
     def _optimizer(self) -> torch.optim.Optimizer:
         weights, betas = list(self.trained.values()), self.settings.adam_betas

@@ -8,7 +8,7 @@ from castgan.errors import ImageError
 from castgan.imaging.geometry import resize
 from castgan.simulation.casts import add_cast
 from castgan.simulation.fields import blur, noise, noise_at
-from castgan.simulation.lesions import add_lesions
+from castgan.simulation.lesions import add_lesions, bare_bone_likelihood
 from castgan.simulation.limb import RADIUS_MM, find_limb
 from castgan.simulation.shells import KINDS, attenuation
 
@@ -29,7 +29,7 @@ def test_the_wall_is_densest_and_follows_the_limb(angle, side, radius):
     mean = np.mean([attenuation(np.random.default_rng(seed), limb, "plaster") for seed in range(6)], axis=0)
     inside, wall, air = (
         mean[(low <= across) & (across < high) & (from_middle < 2.5 * radius)].mean()
-        for low, high in [(0, 0.5), (1, 1.2), (2.1, 9)]
+        for low, high in [(0, 0.5), (1, 1.2), (2.3, 9)]
     )
     assert wall > 1.5 * inside > 0.1
     assert air < 1e-3
@@ -49,7 +49,9 @@ def test_the_anatomy_does_not_move(wrist, kind):
 def test_any_seed_and_size_gives_an_image(wrist, seed, shape):
     image, random = resize(wrist, shape).clip(0, 1), np.random.default_rng(seed)
     limb = find_limb(image).resized(shape)
-    cast = add_cast(add_lesions(image, limb, random, fractures=2, hardware=2), random, limb)
+    cast = add_cast(
+        add_lesions(image, bare_bone_likelihood(image, limb), limb, random, fractures=2, hardware=2), random, limb
+    )
     assert (cast.shape, cast.dtype) == (shape, np.float32)
     assert 0 <= cast.min() <= cast.max() <= 1
 
@@ -63,7 +65,8 @@ def test_a_blank_image_has_no_limb(grey):
 def test_fractures_are_drawn_in_bone():
     image, across, _ = rod(0, 300, 0.2)
     limb = find_limb(image).resized(image.shape)
-    drawn = sum(np.abs(add_lesions(image, limb, np.random.default_rng(seed), 1, 0) - image) for seed in range(20))
+    bone, random = bare_bone_likelihood(image, limb), np.random.default_rng(0)
+    drawn = sum(np.abs(add_lesions(image, bone, limb, random, 1, 0) - image) for _ in range(20))
     assert drawn[across < 0.6].sum() > 0.85 * drawn.sum() > 0
 
 

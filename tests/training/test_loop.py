@@ -17,7 +17,7 @@ from castgan.training.state import TrainingState
 
 SMOKE = "--preset", "smoke", "--device", "cpu"
 LAYER = "--generator", "layer", "--simulated-share", 0.5, "--crop", 64, "--retention-weight", 1, "--optimizer", "muon"
-CRITIC = "--critic-weight", 1, "--anchor-weight", 0.1, "--perceptual-weight", 1
+CRITIC = "--critic-weight", 1, "--anchor-weight", 0.1, "--perceptual-weight", 1, "--perceptual-every", 2
 
 
 def checkpoint(folder):
@@ -28,7 +28,7 @@ def checkpoint(folder):
     "command",
     [
         ["pix2pix", "--accumulate", 2],
-        ["pix2pix", *LAYER],
+        ["pix2pix", *LAYER, "--echoes", 3],
         ["cyclegan"],
         ["classifier"],
         ["classifier", "--target", "fracture"],

@@ -1,0 +1,73 @@
+"""Where a cast stops: its rims, its thumb hole, and the edges of flaps within it. Lengths are in millimetres."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from castgan.simulation.fields import log_uniform, noise, noise_at, ramp, turned
+from castgan.simulation.limb import RADIUS_MM, Limb
+
+
+@dataclass(frozen=True)
+class End:
+    within: np.ndarray
+    """The distance from this end, positive on the side of the cast."""
+    closing_mm: float
+    """The length over which the walls curve towards each other."""
+
+    def narrowed(self, radius: np.ndarray) -> np.ndarray:
+        return np.hypot(radius, (self.closing_mm - self.within).clip(0, 2 * self.closing_mm))
+
+
+def draw_ends(random: Generator, limb: Limb, along: np.ndarray, across: np.ndarray) -> list[End]:
+    shows_whole_limb, ends = limb.half_length_mm > 3.6 * RADIUS_MM, []
+    for direction in (1, -1):
+        if random.random() < (0.75 if shows_whole_limb else 0.17):
+            end_mm = random.uniform(0.3 if shows_whole_limb else 0.55, 0.9) * limb.half_length_mm
+            within = end_mm - direction * along + random.normal(0, 0.28) * across
+            within += log_uniform(random, 0.3, 2.5) * noise(random, along.shape, 18 * limb.px_per_mm)
+            ends.append(End(within, random.uniform(15, 42) if random.random() < 0.3 else 0))
+    return ends
+
+
+def openings(random: Generator, limb: Limb, end: End, across: np.ndarray, height: np.ndarray) -> np.ndarray:
+    """What is left of the near and the far wall. Seen at a slant, a rim is an ellipse."""
+    slant_mm = random.normal(0, random.choice([3, 10, 22]))
+    cover = np.stack([_rim(random, end.within + slant_mm * wall, across) for wall in (height, -height)])
+    if random.random() < 0.45:
+        centre = random.uniform(18, 55), float(random.choice([-1, 1])) * random.uniform(5, 50)
+        x, y = turned(end.within - centre[0], across - centre[1], random.normal(0, 0.5))
+        y *= random.uniform(0.8, 2)
+        hole_mm = random.uniform(9, 26) * (1 + 0.16 * noise(random, x.shape, 14 * limb.px_per_mm))
+        cover[: random.integers(1, 3)] *= _rim(random, np.hypot(x, y) - hole_mm, x + y)
+    return cover
+
+
+def flap(random: Generator, limb: Limb, along: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """One more sheet, such as a slab's corner or a turn through the palm: a curved lip that fades on one side."""
+    spot = random.integers(along.size)
+    x, y = turned(along - along.flat[spot], across - random.uniform(-35, 35), random.uniform(0, 2 * np.pi))
+    within = x + random.normal(0, 0.012) * y * y + random.uniform(0.3, 2) * noise(random, x.shape, 14 * limb.px_per_mm)
+    depth = np.maximum(within, 0)
+    lip = log_uniform(random, 0.1, 1.2) * np.exp(-np.minimum(depth / log_uniform(random, 1, 7), 20))
+    sheet = random.uniform(0, 0.8) * np.exp(-np.minimum(depth / log_uniform(random, 8, 60), 20))
+    showing = ramp(within / log_uniform(random, 0.5, 4)) * ramp(2 - np.abs(y) / random.uniform(10, 45))
+    return showing * (lip + sheet) * _strands(random, within, y)
+
+
+def _rim(random: Generator, within: np.ndarray, around: np.ndarray) -> np.ndarray:
+    """The bandage is turned back, so a rim is a band of several strands, with a ridge at either side."""
+    width_mm = log_uniform(random, 2.5, 18) * np.maximum(1 + 0.3 * noise_at(random, around / 25, within / 60), 0.3)
+    place = within / width_mm
+    band = ramp((1 - place) / random.uniform(0.1, 0.8)) * (
+        1 + random.uniform(0, 1.2) * ((2 * place - 1) ** 2).clip(0, 1)
+    )
+    lumps = np.exp(random.uniform(0.1, 0.6) * noise_at(random, around / log_uniform(random, 5, 25), within / 20))
+    roll = log_uniform(random, 0.15, 2.2) * band * lumps * _strands(random, within, around)
+    return ramp(within / log_uniform(random, 0.7, 4)) * (1 + roll)
+
+
+def _strands(random: Generator, within: np.ndarray, around: np.ndarray) -> np.ndarray:
+    grain = noise_at(random, within / log_uniform(random, 1, 4), around / log_uniform(random, 6, 40))
+    return np.maximum(1 + random.uniform(0.05, 0.55) * grain, 0)
