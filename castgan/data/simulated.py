@@ -15,7 +15,7 @@ from castgan.data.views import View, preload, view
 from castgan.simulation.casts import add_cast
 from castgan.simulation.export import exported
 from castgan.simulation.fields import ramp
-from castgan.simulation.lesions import add_lesions, bare_bone_likelihood, bone_likelihood
+from castgan.simulation.lesions import add_fractures, add_hardware, add_lesions, bare_bone_likelihood, bone_likelihood
 from castgan.simulation.limb import Limb
 
 NEIGHBOUR_SHARE = 0.12
@@ -164,15 +164,15 @@ def cast_free(table: pd.DataFrame) -> pd.DataFrame:
 
 def with_lesions(seen: View, random: Generator, find_bone: BoneFinder = bare_bone_likelihood) -> np.ndarray:
     clean, limb = seen.images[-1], seen.limb
-    if not limb:
-        return clean
-    return add_lesions(clean, find_bone(clean, limb), limb, random, random.poisson(1), random.poisson(0.55))
+    return add_lesions(clean, find_bone(clean, limb), limb, random) if limb else clean
 
 
 def _probed(
     cast: np.ndarray, anatomy: np.ndarray, limb: Limb | None, find_bone: BoneFinder, random: Generator
 ) -> np.ndarray:
-    return add_lesions(cast, find_bone(anatomy, limb), limb, random, 4, int(random.integers(5))) if limb else cast
+    """Fractures or metal, never both: beside a plate, a lost line would cost next to nothing."""
+    add = add_fractures if random.random() < 0.5 else add_hardware
+    return add(cast, find_bone(anatomy, limb), limb, random, int(random.integers(2, 6))) if limb else cast
 
 
 def _beside(limb: Limb, other: View, random: Generator) -> np.ndarray:

@@ -57,7 +57,7 @@ def view(row: Row, size: int, crop: int, random: Generator | None, widen: bool =
     seen = View(pictures, area, limb)
     if random and widen and limb and limb.air > 0.02 and random.random() < 0.5:
         seen = _widened(seen, limb)
-    return _toned(seen, random) if random else seen
+    return _toned(seen, random) if random and random.random() < 0.55 else seen
 
 
 def preload(rows: list[Row], size: int, crop: int) -> None:

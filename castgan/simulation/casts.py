@@ -22,20 +22,20 @@ def add_cast(image: np.ndarray, random: Generator, limb: Limb | None = None, kin
     scatter = random.uniform(0.05, 0.4)
     shadow = -np.log((np.exp(-cast) + scatter) / (1 + scatter))
     veil = blur(shadow, 6 * limb.px_per_mm)
-    contrast = 1 / (1 + random.uniform(0.3, 2.2) * (shadow + veil) / 2)
+    contrast = 1 / (1 + random.uniform(0.1, 2) * (shadow + veil) / 2)
 
     # The console evens out broad changes of density, which leaves a dark halo beside a wall.
-    broad, most = blur(veil, 6 * limb.px_per_mm), random.uniform(0.03, 0.38)
-    local, brightest = random.uniform(0.8, 1.7) * (shadow - broad), random.uniform(0.35, 1)
-    if random.random() < 0.35:  # a narrow window makes the walls glare
-        local, brightest = local * (1 + random.uniform(0.3, 1.3) * ramp(4 * local - 1)), 2 * brightest
+    broad, most = blur(veil, 6 * limb.px_per_mm), random.uniform(0.02, 0.34)
+    local, brightest = random.uniform(0.7, 1.6) * (shadow - broad), random.uniform(0.35, 1)
+    if random.random() < 0.25:  # a narrow window makes the walls glare
+        local, brightest = local * (1 + random.uniform(0.3, 1.3) * ramp(5 * local - 1.5)), 2 * brightest
     layer = brightest * np.tanh(local / brightest) + most * np.tanh(random.uniform(0.4, 1.1) * broad / most)
-    if random.random() < 0.25:  # some consoles even out nothing, so the limb brightens in a step at the rim
-        layer = brightest * np.tanh(random.uniform(0.35, 0.9) * shadow / brightest)
+    if random.random() < 0.25:  # some consoles even out nothing, and a steep curve lifts the walls most
+        layer = np.tanh(random.uniform(0.25, 0.7) * shadow * (0.6 + random.uniform(0, 1) * shadow))
     layer = np.where(layer < 0, layer * np.minimum(1.2 * image, 0.4), layer)
     if random.random() < 0.4:  # the tone curve is steepest just above air, so a cast hides the skin's edge most
         layer -= random.uniform(0.2, 0.7) * np.tanh(5 * veil) * (image - limb.air).clip(0, 0.14)
-    quanta = log_uniform(random, 0.003, 0.02) * np.sqrt(shadow.clip(0)) * noise(random, image.shape, 1)
+    quanta = log_uniform(random, 0.004, 0.024) * np.sqrt(shadow.clip(0)) * noise(random, image.shape, 1)
     return _without_clipping(image, (contrast - 1) * (image - limb.air) + layer + quanta)
 
 

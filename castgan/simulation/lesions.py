@@ -29,21 +29,31 @@ def bare_bone_likelihood(clean: np.ndarray, limb: Limb) -> np.ndarray:
     return ridges.clip(0, 0.05) ** 2 * inside * (1 + 3 * (outside > -WALL_DEPTH_MM))
 
 
-def add_lesions(
-    image: np.ndarray, bone: np.ndarray, limb: Limb, random: Generator, fractures: int, hardware: int
-) -> np.ndarray:
-    """Draw `fractures` breaks where `bone` is likely, and `hardware` wires, plates, splinters or markers."""
+def add_lesions(image: np.ndarray, bone: np.ndarray, limb: Limb, random: Generator) -> np.ndarray:
+    """A few of every kind, or none. `bone` is each pixel's likelihood of being bone."""
+    if random.random() < 0.3:
+        image = _deformed(image, _place_drawer(bone, random)(), limb.px_per_mm, random)
+    image = add_fractures(image, bone, limb, random, random.poisson(1))
+    return add_hardware(image, bone, limb, random, random.poisson(0.55))
+
+
+def add_fractures(image: np.ndarray, bone: np.ndarray, limb: Limb, random: Generator, count: int) -> np.ndarray:
+    """Lines in bone, some with a fragment nearby."""
+    in_bone = _place_drawer(bone, random)
+    for _ in range(count):
+        image = image + _fracture(image, in_bone(), limb.px_per_mm, random)
+        if random.random() < 0.5:
+            beside_bone = in_bone() + random.normal(0, 4 * limb.px_per_mm, 2)
+            image = image + _fragment(image.shape, beside_bone, limb.px_per_mm, random) * (1 - image)
+    return image.clip(0, 1)
+
+
+def add_hardware(image: np.ndarray, bone: np.ndarray, limb: Limb, random: Generator, count: int) -> np.ndarray:
+    """Wires, plates, splinters and markers."""
     in_bone = _place_drawer(bone, random)
     # Metal is hardest to tell from cast where it crosses a wall.
     at_wall = _place_drawer(np.abs(limb.maps[..., 0] - 3) < 9, random)
-    for _ in range(fractures):
-        if random.random() < 0.25:
-            image = _deformed(image, in_bone(), limb.px_per_mm, random)
-        image = image + _fracture(image, in_bone(), limb.px_per_mm, random)
-        if random.random() < 0.4:
-            beside_bone = in_bone() + random.normal(0, 4 * limb.px_per_mm, 2)
-            image = image + _fragment(image.shape, beside_bone, limb.px_per_mm, random) * (1 - image)
-    for _ in range(hardware):
+    for _ in range(count):
         draw = (_wire, _wire, _wire, _plate, _splinter, _marker, _marker, _marker)[random.integers(8)]
         centre = random.uniform(0, image.shape[::-1]) if draw in (_marker, _splinter) else in_bone()
         centre = at_wall() if random.random() < 0.4 else centre
@@ -74,14 +84,14 @@ def _fracture(image: np.ndarray, centre: np.ndarray, px_per_mm: float, random: G
 
 def _fragment(shape: tuple[int, ...], centre: np.ndarray, px_per_mm: float, random: Generator) -> np.ndarray:
     """The opacity of a piece that has broken off: round or angular, often with a cortex on one side."""
-    radius_px = max(log_uniform(random, 1.2, 5.5) * px_per_mm, 2)
+    radius_px = max(log_uniform(random, 1.5, 6) * px_per_mm, 2)
     corners = random.normal(0, 0.6 * radius_px, (random.integers(5, 14), 2)) * [1, random.uniform(0.4, 1)]
     corners = centre + np.column_stack(turned(corners[:, 0], corners[:, 1], random.uniform(0, np.pi)))
     outline, canvas = cv2.convexHull((corners * 2**SUBPIXEL_BITS).astype(np.int32)), np.zeros(shape, np.uint8)
     cv2.fillConvexPoly(canvas, outline, 255, cv2.LINE_AA, SUBPIXEL_BITS)
     cortex = _stroke(shape, outline[: random.integers(2, 8), 0] / 2**SUBPIXEL_BITS, 0.6 * px_per_mm)
     piece = canvas.astype(np.float32) / 255 * (1 + 0.2 * noise(random, shape, 0.8 * px_per_mm)).clip(0)
-    return log_uniform(random, 0.06, 0.28) * blur(piece + random.uniform(0, 0.7) * cortex, random.uniform(0.4, 1))
+    return log_uniform(random, 0.08, 0.3) * blur(piece + random.uniform(0, 0.7) * cortex, random.uniform(0.4, 1))
 
 
 def _deformed(image: np.ndarray, centre: np.ndarray, px_per_mm: float, random: Generator) -> np.ndarray:

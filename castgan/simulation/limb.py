@@ -15,11 +15,20 @@ RADIUS_MM = 32  # a forearm's half-width sets the scale, since most files do not
 
 
 @dataclass(frozen=True)
+class Tip:
+    reach_mm: float
+    """From the limb's middle."""
+    is_free: bool
+    """Whether it ends within the picture, as a hand does."""
+
+
+@dataclass(frozen=True)
 class Limb:
     maps: np.ndarray
     """(H, W, 4): millimetres outside the outline, along the limb and across it; and the side, from -1 to 1."""
     px_per_mm: float
-    half_length_mm: float
+    tips: tuple[Tip, Tip]
+    """Its ends, forwards and backwards along it."""
     air: float
     """The grey of unobstructed beam."""
 
@@ -45,10 +54,16 @@ def find_limb(image: np.ndarray) -> Limb:
     reach_px = 0.6 * radius_px
     wrapped = _depth(_depth(~_continued(body, exposed)) <= reach_px) > reach_px
     outside = blur(_depth(~wrapped) - _depth(wrapped), 0.2 * radius_px)
-    along, across, side, half_length_px = _axes(wrapped & exposed, blur(outside, 0.3 * radius_px))
+    along, across, side = _axes(wrapped & exposed, blur(outside, 0.3 * radius_px))
     px_per_mm = radius_px / RADIUS_MM
+    forwards, backwards = (_tip(sign * along[body] / px_per_mm, _depth(exposed)[body]) for sign in (1, -1))
     maps = np.dstack([outside / px_per_mm, along / px_per_mm, across / px_per_mm, side]).astype(np.float32)
-    return Limb(maps[MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX].copy(), px_per_mm, half_length_px / px_per_mm, air)
+    return Limb(maps[MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX].copy(), px_per_mm, (forwards, backwards), air)
+
+
+def _tip(along_mm: np.ndarray, from_edge_px: np.ndarray) -> Tip:
+    reach_mm = float(along_mm.max())
+    return Tip(reach_mm, bool(from_edge_px[along_mm > reach_mm - 10].min() > 5))
 
 
 def _exposed(image: np.ndarray) -> np.ndarray:
@@ -127,8 +142,8 @@ def _spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     return values[known][nearest - 1]
 
 
-def _axes(limbs: np.ndarray, outside: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Pixels along and across the nearest limb's long axis, the side of that limb, and the longest half-length."""
+def _axes(limbs: np.ndarray, outside: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pixels along and across the nearest limb's long axis, and the side of that limb."""
     count, parts = cv2.connectedComponents(limbs.astype(np.uint8))
     nearest = _spread(parts, limbs)
     points, slopes = (
@@ -141,4 +156,4 @@ def _axes(limbs: np.ndarray, outside: np.ndarray) -> tuple[np.ndarray, np.ndarra
         short_axis, long_axis = _principal_axes(points[parts == part]).T
         along[own], across[own] = (points[own] - centre) @ long_axis, (points[own] - centre) @ short_axis
         side[own] = np.tanh(4 * slopes[own] @ short_axis)
-    return along, across, side, float(np.abs(along[limbs]).max())
+    return along, across, side

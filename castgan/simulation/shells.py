@@ -12,9 +12,9 @@ from castgan.simulation.fields import blur, log_uniform, noise, noise_at, ramp
 from castgan.simulation.limb import RADIUS_MM, Limb
 
 Kind = Literal["plaster", "fibreglass", "splint"]
-KINDS: dict[Kind, float] = {"plaster": 0.45, "fibreglass": 0.2, "splint": 0.35}
+KINDS: dict[Kind, float] = {"plaster": 0.4, "fibreglass": 0.17, "splint": 0.43}
 PADDING_PER_MM = 0.0015
-MOST_PER_WALL = (0.18, 0.36)  # a denser cast hides the bone, and a network trained on it would learn to guess
+MOST_PER_WALL = (0.15, 0.36)  # a denser cast hides the bone, and a network trained on it would learn to guess
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,14 @@ def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
     def wobble(grain_mm: float) -> np.ndarray:
         return noise(random, shape, grain_mm * px_per_mm)
 
-    if random.random() < 0.5:  # a stiff cast bridges hollows, and comes close to the bone where that stands out
-        outside = blur(outside, random.uniform(3, 10) * px_per_mm)
+    if random.random() < 0.65:  # a stiff cast bridges hollows, and comes close to the bone where that stands out
+        outside = blur(outside, random.uniform(3, 12) * px_per_mm)
     ends = edges.draw_ends(random, limb, along, across)
-    creases = textures.folds(random, along, across, px_per_mm)
+    roughness = random.uniform(0.15, 1.1)  # many casts are rubbed smooth, and are no thinner for it
+    creases = roughness * textures.folds(random, along, across, px_per_mm)
     # Folds and ripples push the wall in and out, which shows where the ray grazes it.
-    ripples = noise_at(random, along / log_uniform(random, 2.5, 9), across / 30) * ramp(wobble(40) - 0.3)
-    dents = log_uniform(random, 0.1, 1.6) * ramp(wobble(60)) * wobble(random.uniform(7, 18))
+    ripples = roughness * noise_at(random, along / log_uniform(random, 2.5, 9), across / 30) * ramp(wobble(40) - 0.3)
+    dents = roughness * log_uniform(random, 0.2, 2) * ramp(wobble(60)) * wobble(random.uniform(7, 18))
     radius = RADIUS_MM + outside - random.normal(0, 0.9) * creases - log_uniform(random, 0.03, 0.6) * ripples - dents
     radius = np.maximum(radius + random.uniform(0, 0.15) * wobble(1), 0)
     for end in ends:
@@ -78,11 +79,11 @@ def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
 
     faces = np.zeros((2, *shape), np.float32)  # the near and the far wall
     inner = RADIUS_MM - 2.5 + np.abs(random.uniform(0.3, 3) * wobble(80) + random.normal(0, 1.5) * side)
-    if random.random() < (0.4 if kind == "splint" else 0.15):  # seen at a slant, a wall lies over the limb
-        inner -= random.uniform(3, 20) * ramp(0.6 * wobble(80) + 0.3 + random.normal(0, 0.6) * side)
+    if random.random() < (0.35 if kind == "splint" else 0.1):  # seen at a slant, a wall lies over the limb
+        inner -= random.uniform(3, 16) * ramp(0.6 * wobble(80) + 0.3 + random.normal(0, 0.6) * side)
     elif random.random() < 0.25:  # loose on one side
         inner += random.uniform(3, 16) * ramp(0.7 * wobble(70) + 0.4) * ramp(2 * side * float(random.choice([-1, 1])))
-    padded, lumpiness = inner, log_uniform(random, 0.03, 0.45)
+    padded, lumpiness = inner, log_uniform(random, 0.03, 0.35)
     # A limb is no cylinder. Where its side is flat, a ray runs within the wall, which shows as a band with two edges.
     flat_mm = random.choice([0, random.uniform(3, 20)]).item() * ramp(0.5 * wobble(60) + random.normal(0.3, 1) * side)
     edge_mm = log_uniform(random, 0.3, 1.6)
@@ -102,20 +103,24 @@ def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
         faces += path * cover
         inner = inner + thickness * (ramp(2 * side * float(np.cos(shell.arc[0])) + 0.5) if shell.arc else 1)
 
+    if random.random() < 0.6:  # a wall is seldom quite parallel to the ray
+        faces = np.stack([blur(face, log_uniform(random, 0.3, 1.4) * px_per_mm) for face in faces])
+
     # Distance over the surface, which crowds the texture together towards the walls.
     sine = (radius / inner).clip(0, 1)
     around = across + side * RADIUS_MM * 0.4 * sine**4
     faces[random.integers(2)] *= np.maximum(1 + random.uniform(0.3, 1.3) * creases * (1.2 - sine**4), 0.2)
     for face in faces:
-        face *= 1 + textures.laps(random, along, around, px_per_mm)
+        face *= 1 + roughness * textures.laps(random, along, around, px_per_mm)
+        face *= np.exp(random.uniform(0.03, 0.2) * wobble(random.uniform(15, 50)))
         if random.random() < 0.35:
-            face *= 1 + textures.patches(random, along, around, px_per_mm)
+            face *= 1 + roughness * textures.patches(random, along, around, px_per_mm)
         if random.random() < (0.9 if kind == "fibreglass" else 0.4):
-            face *= np.maximum(1 + 2 * textures.weave(random, along, around, px_per_mm, kind == "fibreglass"), 0)
+            face *= np.maximum(1 + 1.6 * textures.weave(random, along, around, px_per_mm, kind == "fibreglass"), 0)
     if random.random() < 0.4:  # the layers of a wall, seen edge on
         layers = noise_at(random, radius / log_uniform(random, 0.8, 3.5), along / log_uniform(random, 12, 60))
         faces *= np.maximum(1 + random.uniform(0.05, 0.35) * layers * sine ** random.uniform(2, 6), 0)
-    for _ in range(random.poisson(0.9)):
+    for _ in range(random.poisson(0.8)):
         faces[0] += thinning * per_wall * edges.flap(random, limb, along, across) * ramp((inner - radius) / 3 - 1)
     faces += PADDING_PER_MM * random.uniform(0, 2) * (_half_chord(padded, radius) - _half_chord(RADIUS_MM - 3, radius))
     for end in ends:
@@ -123,7 +128,7 @@ def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
     total = faces.sum(axis=0)
     # Grains average out along a long path, so the walls are smoother than their thickness suggests.
     grain = textures.mottle(random, along, around, px_per_mm) * total / (1 + 2 * total)
-    return np.maximum(total + 1.15 * grain, 0)
+    return np.maximum(total + (0.9 + 0.5 * roughness) * grain, 0)
 
 
 def _half_chord(circle: np.ndarray | float, radius: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from castgan.simulation.fields import log_uniform, noise, noise_at, ramp, turned
 
 def mottle(random: Generator, along: np.ndarray, around: np.ndarray, px_per_mm: float) -> np.ndarray:
     """Plaster sets unevenly at every scale, and is smeared along or around the limb."""
-    strength, slope = log_uniform(random, 0.025, 0.12), random.uniform(-0.45, 0.25)
+    strength, slope = log_uniform(random, 0.03, 0.165), random.uniform(-0.45, 0.25)
     total = np.zeros_like(along)
     for grain_mm in (0.4, 0.8, 1.6, 3.5, 9):
         weight = (grain_mm / 1.5) ** slope * random.uniform(0.5, 1.3)
@@ -33,7 +33,7 @@ def weave(random: Generator, along: np.ndarray, around: np.ndarray, px_per_mm: f
             total += weight * np.sin(2 * np.pi / period_mm * x + wander)
         period_mm *= random.uniform(0.6, 1.3)
     showing = ramp(0.6 * noise(random, along.shape, 25 * px_per_mm) + random.uniform(-0.2, 1))
-    return log_uniform(random, 0.04, 0.2) * showing * total
+    return log_uniform(random, 0.03, 0.18) * showing * total
 
 
 def folds(random: Generator, along: np.ndarray, across: np.ndarray, px_per_mm: float) -> np.ndarray:
@@ -41,7 +41,7 @@ def folds(random: Generator, along: np.ndarray, across: np.ndarray, px_per_mm: f
     total = np.zeros_like(along)
     bend = 1.6 * noise(random, along.shape, 16 * px_per_mm)
     span_mm = float(np.ptp(along))
-    for _ in range(min(random.poisson(random.choice([0.5, 2.5, 6]) * span_mm / 100), 12)):
+    for _ in range(min(random.poisson(random.choice([0.5, 2, 5]) * span_mm / 100), 12)):
         start = random.uniform(along.min(), along.max()), random.uniform(-45, 45)
         angle = random.normal(0, 0.3) if random.random() < 0.8 else random.uniform(0, np.pi)
         x, y = turned(along - start[0], across - start[1], angle)
@@ -67,4 +67,4 @@ def patches(random: Generator, along: np.ndarray, around: np.ndarray, px_per_mm:
     width_mm = log_uniform(random, 5, 25)
     level = noise_at(random, x / width_mm, y / (width_mm * random.uniform(1, 6)))
     level += random.uniform(0, 0.2) * noise(random, along.shape, 3 * px_per_mm)
-    return random.uniform(-0.6, 0.9) * ramp((level - random.uniform(0.3, 1.5)) / log_uniform(random, 0.08, 0.8))
+    return random.uniform(-0.6, 0.9) * ramp((level - random.uniform(0.3, 1.5)) / log_uniform(random, 0.2, 1))

@@ -52,6 +52,9 @@ class Method(nn.Module, ABC):
     def begin(self) -> None:
         """Called once the networks hold their first weights, also when a run resumes."""
 
+    def compile_networks(self) -> None:
+        """Hand what pays to torch.compile. Called once the running average has its own copy."""
+
     def usable(self, table: pd.DataFrame) -> pd.DataFrame:
         """The rows that this method reads."""
         return table[table["cast"] != ""]

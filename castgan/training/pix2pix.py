@@ -41,6 +41,8 @@ class Pix2PixSettings(GeneratorSettings):
     """Weight of a critic that tells results from cast-free images by their VGG16 features."""
     anchor_weight: NonNegativeFloat = 0
     """Show the critic real casts too, and hold their results to those of --init with this share of a pair's weights."""
+    compile: bool = False
+    """Run the generator and VGG16 through torch.compile, which pays for the layer generator on a GPU."""
     retention_weight: NonNegativeFloat = 0
     """Weight of the contrast lost from lesions that are drawn into the casts."""
     simulated_share: float = Field(default=0, ge=0, le=1)
@@ -78,6 +80,12 @@ class Pix2Pix(Method):
     def begin(self) -> None:
         if self.settings.anchor_weight:
             self.anchor = copy.deepcopy(self.networks["remove"]).requires_grad_(False)
+
+    def compile_networks(self) -> None:
+        if self.settings.compile:
+            for network in (self.networks["remove"], self.anchor, *(self.perceptual.stages if self.perceptual else ())):
+                if network is not None:
+                    network.compile(dynamic=False)
 
     def usable(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[(table["target"] != "") | ((table["cast"] != "") & self.settings.mixes_examples)]

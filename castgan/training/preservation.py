@@ -8,6 +8,7 @@ from castgan.networks.layers import split_detail
 SCALES = 3
 LOST_DETAIL_COST = 2.0  # beside 1 for detail that should not be there
 MOST_CONTRAST = 1.3
+FAINTEST_PROBE = 50  # in pixels of full contrast; lesions that can hardly be seen must not steer a step
 
 
 def detail_loss(image: Tensor, target: Tensor) -> Tensor:
@@ -32,4 +33,5 @@ def retention_loss(change_in_output: Tensor, drawn: Tensor) -> Tensor:
     error = change_in_output * drawn.sign() - drawn.abs()
     wrong = (-error).relu() + 0.5 * (error - (MOST_CONTRAST - 1) * drawn.abs()).relu()
     smeared = change_in_output.abs() * (drawn.abs() < 1e-3)
-    return (weight * (wrong + 0.05 * smeared)).sum() / ((weight * drawn.abs()).sum() + 1)
+    lost, whole = ((weight * each).sum((1, 2, 3)) for each in (wrong + 0.05 * smeared, drawn.abs()))
+    return (lost / (whole + FAINTEST_PROBE)).mean()

@@ -52,6 +52,7 @@ class TrainingState:
         self.averaged = method.networks
         if self.settings.ema_half_life_steps:
             self.averaged = copy.deepcopy(method.networks).requires_grad_(False)
+        method.compile_networks()
         self.backward: Backward = self._backward
         alone = accelerator.num_processes == 1 and self.settings.accumulate == 1
         if accelerator.device.type == "cuda" and alone and method.replayable:

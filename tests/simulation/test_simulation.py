@@ -8,7 +8,7 @@ from castgan.errors import ImageError
 from castgan.imaging.geometry import resize
 from castgan.simulation.casts import add_cast
 from castgan.simulation.fields import blur, noise, noise_at
-from castgan.simulation.lesions import add_lesions, bare_bone_likelihood
+from castgan.simulation.lesions import add_fractures, add_lesions, bare_bone_likelihood
 from castgan.simulation.limb import RADIUS_MM, find_limb
 from castgan.simulation.shells import KINDS, attenuation
 
@@ -50,7 +50,7 @@ def test_any_seed_and_size_gives_an_image(wrist, seed, shape):
     image, random = resize(wrist, shape).clip(0, 1), np.random.default_rng(seed)
     limb = find_limb(image).resized(shape)
     cast = add_cast(
-        add_lesions(image, bare_bone_likelihood(image, limb), limb, random, fractures=2, hardware=2), random, limb
+        add_lesions(image, bare_bone_likelihood(image, limb), limb, random), random, limb
     )
     assert (cast.shape, cast.dtype) == (shape, np.float32)
     assert 0 <= cast.min() <= cast.max() <= 1
@@ -66,7 +66,7 @@ def test_fractures_are_drawn_in_bone():
     image, across, _ = rod(0, 300, 0.2)
     limb = find_limb(image).resized(image.shape)
     bone, random = bare_bone_likelihood(image, limb), np.random.default_rng(0)
-    drawn = sum(np.abs(add_lesions(image, bone, limb, random, 1, 0) - image) for _ in range(20))
+    drawn = sum(np.abs(add_fractures(image, bone, limb, random, 1) - image) for _ in range(20))
     assert drawn[across < 0.6].sum() > 0.85 * drawn.sum() > 0
 
 

@@ -61,7 +61,7 @@ def test_retention_is_the_share_that_is_lost():
     drawn = torch.zeros(1, 1, 256, 256)
     drawn[..., ::16, :] = -0.2
     losses = [retention_loss(kept * drawn, drawn).item() for kept in (0, 0.6, 1, 1.2, 2.3)]
-    assert losses == pytest.approx([1, 0.4, 0, 0, 0.5], abs=1e-3)
+    assert losses == pytest.approx([1, 0.4, 0, 0, 0.5], abs=0.01)
 
 
 def test_the_handed_on_gradient_is_that_of_the_published_loss():
