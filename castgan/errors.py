@@ -1,5 +1,7 @@
 """The errors that a user can act on. The command line prints them as one line."""
 
+from importlib.util import find_spec
+
 
 class CastganError(Exception):
     """The work could not be finished."""
@@ -15,3 +17,8 @@ class UsageError(CastganError):
 
 class ImageError(CastganError):
     """One image is unusable. Folder commands name it and go on."""
+
+
+def require_extra(extra: str, module: str, note: str = "") -> None:
+    if not find_spec(module):
+        raise UsageError(f'this needs {module}{note}. In castgan\'s folder: pip install ".[{extra}]"')

@@ -1,14 +1,13 @@
 """castgan export"""
 
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 from tyro.conf import Positional, arg
 
 from castgan.cli.parsing import parse
-from castgan.errors import UsageError
+from castgan.errors import UsageError, require_extra
 from castgan.networks.portable import Portable, as_onnx
 from castgan.networks.weights import BUNDLED_MODEL, load_weights
 from castgan.runs import write_bytes
@@ -24,8 +23,7 @@ def export(arguments: list[str]) -> int:
     paths = parse("export", Flags, arguments).paths
     if len(paths) not in (1, 2) or paths[-1].suffix.lower() != ".onnx":
         raise UsageError("give the model, and then a file name that ends in .onnx")
-    if not find_spec("onnxscript"):
-        raise UsageError('this needs ONNX. In castgan\'s folder: pip install ".[onnx]"')
+    require_extra("onnx", "onnxscript")
     portable = Portable(load_weights(paths[0] if paths[1:] else BUNDLED_MODEL))
     write_bytes(paths[-1], as_onnx(portable, portable.side, any_size=True))
     print(paths[-1])

@@ -9,7 +9,7 @@ from castgan.data.labels import format_boxes
 from castgan.data.layouts import MANIFEST
 from castgan.data.manifest import write_table
 from castgan.imaging.files import write_image
-from castgan.imaging.radiograph import Radiograph
+from castgan.imaging.radiograph import Radiograph, in_8_bits
 from castgan.runs import write_bytes
 from castgan.simulation.casts import add_cast
 from castgan.simulation.phantom import Break, draw_phantom
@@ -34,7 +34,7 @@ def write_planted(folder: Path, count: int) -> None:
         phantom = draw_phantom(random, HEIGHT_PX, fracture)
         image = add_cast(phantom.image, random, kind="fibreglass") if has_cast else phantom.image
         files = {"image": f"images/{name}.png", "masks": f"masks/{name}.png", "labels": f"labels/{name}.txt"}
-        write_image(folder / files["image"], Radiograph(np.rint(255 * image).astype(np.uint8)))
+        write_image(folder / files["image"], Radiograph(in_8_bits(image)))
         write_image(
             folder / files["masks"],
             Radiograph(np.eye(2, dtype=np.uint8) * random.integers(2, size=(2, 2), dtype=np.uint8)),

@@ -12,9 +12,9 @@ from castgan import runs
 from castgan.errors import ImageError
 from castgan.imaging.files import encode, read_image
 from castgan.imaging.geometry import Placement, shrunk
-from castgan.imaging.radiograph import Radiograph
+from castgan.imaging.radiograph import Radiograph, in_8_bits
 from castgan.pipeline import overlapped
-from castgan.reports.progress import progress_bar
+from castgan.reports.progress import tracked
 
 ORIGINAL = "Original"
 
@@ -61,26 +61,21 @@ def export(
 
     def write(treated: tuple[dict, dict[Path, np.ndarray]]) -> dict:
         found, greys = treated
-        contents = {file: encode(_in_8_bits(shrunk(grey, size)), ".png") for file, grey in greys.items()}
+        contents = {file: encode(Radiograph(in_8_bits(shrunk(grey, size))), ".png") for file, grey in greys.items()}
         contents |= {found["record"]: str(found["fingerprint"]).encode()} if "record" in found else {}
         with writing:  # two rows can hold the same image
             for file, content in contents.items():
                 runs.write_bytes(file, content)
         return {name: str(file) for name, file in found["files"].items()} | {"fingerprints": (found["fingerprint"],)}
 
-    with progress_bar() as progress:
-        results = progress.track(overlapped(table.index, read, treat, write, on_gpu), len(table), description="exports")
-        rows = [{"fault": str(result)} if isinstance(result, ImageError) else result for _, result in results]
+    results = tracked(overlapped(table.index, read, treat, write, on_gpu), len(table), description="exports")
+    rows = [{"fault": str(result)} if isinstance(result, ImageError) else result for _, result in results]
     return pd.DataFrame(rows, table.index, [*versions, "fingerprints", "fault"], dtype=object).fillna("")
 
 
 def squared(grey: np.ndarray) -> np.ndarray:
     """ultralytics' classifiers crop the centre of any other shape, which can cut a cast off."""
     return Placement(grey.shape, max(grey.shape)).place(grey)
-
-
-def _in_8_bits(grey: np.ndarray) -> Radiograph:
-    return Radiograph(np.rint(255 * grey.clip(0, 1)).astype(np.uint8))
 
 
 def _digest(path: Path) -> str:

@@ -5,24 +5,20 @@ import os
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import matplotlib
 
-from castgan.errors import CastganError, UsageError
+from castgan.errors import CastganError, UsageError, require_extra
 from castgan.reports.progress import console
 
 PROGRESS, JOB = "castgan: ", "CASTGAN_JOB"
 
 
 def require_ultralytics() -> None:
-    if not find_spec("ultralytics"):
-        raise UsageError(
-            'this needs ultralytics, which is AGPL-licensed. In castgan\'s folder: pip install ".[detect]"'
-        )
+    require_extra("detect", "ultralytics", ", which is AGPL-licensed")
 
 
 def run_worker(action: str, job: dict[str, Any]) -> None:

@@ -80,11 +80,17 @@ def predict(
 
 def seen_by(network: str) -> frozenset[int]:
     """The images that a starting network learned from, if castgan trained it."""
-    if not (network.endswith(".pt") and Path(network).is_file()):
+    if not _is_own_file(network):
         return frozenset()
     with TemporaryDirectory() as scratch:
         run_worker("seen", {"model": network, "out": (out := Path(scratch, "seen.json"))})
         return frozenset(json.loads(out.read_text()))
+
+
+def identity(settings: DetectorSettings) -> dict[str, Any]:
+    """What decides a run's result, besides its data. A file can be replaced under its name."""
+    start = {"start": runs.file_digest(Path(settings.network))} if _is_own_file(settings.network) else {}
+    return settings.model_dump(mode="json") | start
 
 
 def yolo_file(model: Path) -> Path:
@@ -93,6 +99,10 @@ def yolo_file(model: Path) -> Path:
     if not path.is_file() or path.suffix != ".pt":
         raise UsageError(f"there are no ultralytics weights (a .pt file) at {path}")
     return path.resolve()
+
+
+def _is_own_file(network: str) -> bool:
+    return network.endswith(".pt") and Path(network).is_file()
 
 
 def _train(
@@ -107,7 +117,7 @@ def _train(
     data = runs.digest([[Path(file).name for file in rows["file"]], rows["name"].tolist(), texts])
     with runs.locked(out):
         has_progress = (out / CHECKPOINT).exists() or (out / BEST).exists()
-        runs.claim(out, settings.model_dump(mode="json") | {"method": task, "data": data}, has_progress)
+        runs.claim(out, identity(settings) | {"method": task, "data": data}, has_progress)
         if (out / FINISHED).exists() and (out / BEST).exists():
             return out / BEST
         _lay_out(out / "data", dict(rows[["name", "file"]].values), texts)

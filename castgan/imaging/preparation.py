@@ -3,6 +3,7 @@
 import numpy as np
 
 from castgan.imaging.geometry import resize, shrunk
+from castgan.imaging.radiograph import in_8_bits
 
 CLAHE_SIDE_PX = 640
 
@@ -18,7 +19,7 @@ def equalised(grey: np.ndarray) -> np.ndarray:
 
 def as_channel(grey: np.ndarray, shape: tuple[int, int], equalise: bool = False) -> np.ndarray:
     """Stretched to `shape`, in 8 bits so that a whole data set fits in memory."""
-    return np.rint(255 * resize(equalised(grey) if equalise else grey, shape).clip(0, 1)).astype(np.uint8)[None]
+    return in_8_bits(resize(equalised(grey) if equalise else grey, shape))[None]
 
 
 def cropped(grey: np.ndarray, box: np.ndarray) -> np.ndarray:

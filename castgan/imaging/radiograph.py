@@ -69,6 +69,10 @@ class Radiograph:
         return int.from_bytes(digest.digest()[:8], signed=True)
 
 
+def in_8_bits(grey: np.ndarray) -> np.ndarray:
+    return np.rint(255 * grey.clip(0, 1)).astype(np.uint8)
+
+
 def white_for(brightest: int) -> int:
     """Many 16-bit exports use only the low 10 to 14 bits."""
     bits = max(brightest.bit_length(), 8)

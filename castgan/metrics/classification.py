@@ -9,6 +9,8 @@ import pandas as pd
 from scipy import stats
 from sklearn import config_context, metrics
 
+from castgan.metrics.detection import METRICS as AVERAGE_PRECISIONS
+from castgan.metrics.detection import without_bias
 from castgan.metrics.statistics import interval, patient_weights
 
 Scorer = Callable[[np.ndarray], dict[str, float]]
@@ -68,6 +70,8 @@ def with_intervals(score: Scorer, patients: pd.Series, counted: Any, resamples: 
     found: dict[str, Any] = {"images": len(rows), "patients": patients.iloc[rows].nunique()}
     for name, value in values.items():
         defined = np.isfinite(value) and replicates[name].notna().any()
+        if defined and name in AVERAGE_PRECISIONS:
+            replicates[[name]] = without_bias(replicates[[name]].to_numpy(), np.array(value))
         found |= {
             name: float(value) if defined else None,
             f"{name}_ci": interval(replicates[name].dropna()) if defined else None,

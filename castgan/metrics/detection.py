@@ -57,7 +57,7 @@ def resample(
     )
     replicates = np.array([score(weights * counted, drawn) for weights, drawn in draws]).transpose(2, 0, 1)
     if centred:
-        replicates = _without_bias(replicates, whole[:, None])
+        replicates = without_bias(replicates, whole[:, None])
     return Resampled(
         pd.DataFrame(whole, METRICS, list(conditions)),
         {
@@ -67,9 +67,9 @@ def resample(
     )
 
 
-def _without_bias(replicates: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """The correction is itself a rough estimate, so its square joins the variance."""
-    mean, spread = np.nanmean(replicates, axis=1, keepdims=True), np.nanstd(replicates, axis=1, keepdims=True)
+def without_bias(replicates: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """For (resamples, conditions) of AP. The correction is itself rough, so its square joins the variance."""
+    mean, spread = np.nanmean(replicates, axis=-2, keepdims=True), np.nanstd(replicates, axis=-2, keepdims=True)
     correction = BIAS_FACTOR * (mean - whole)
     return (mean - correction + (replicates - mean) * np.hypot(1, correction / spread.clip(1e-9))).clip(0, 1)
 

@@ -1,13 +1,12 @@
 """Frozen embeddings of radiology reports."""
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 
 import numpy as np
 import torch
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from castgan.errors import UsageError
+from castgan.errors import UsageError, require_extra
 
 WORDS = "words"
 BATCH = 32
@@ -17,8 +16,7 @@ def embed_reports(reports: Sequence[str], encoder: str, device: torch.device) ->
     """`encoder` is a model's name on the Hugging Face hub, its folder, or "words" for counts that need no model."""
     if encoder == WORDS:
         return HashingVectorizer(n_features=256).transform(reports).toarray().astype(np.float32)
-    if not find_spec("transformers"):
-        raise UsageError('reports need transformers. In castgan\'s folder: pip install ".[text]"')
+    require_extra("text", "transformers")
     from transformers import AutoModel, AutoTokenizer
 
     try:

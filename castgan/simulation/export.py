@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from castgan.imaging.radiograph import in_8_bits
 from castgan.simulation.fields import blur, log_uniform, noise
 
 
@@ -26,5 +27,5 @@ def exported(images: list[np.ndarray], area: np.ndarray, random: Generator) -> l
 
 
 def _as_jpeg(image: np.ndarray, quality: int) -> np.ndarray:
-    _, content = cv2.imencode(".jpg", np.rint(255 * image).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, quality])
+    _, content = cv2.imencode(".jpg", in_8_bits(image), [cv2.IMWRITE_JPEG_QUALITY, quality])
     return cv2.imdecode(content, cv2.IMREAD_GRAYSCALE).astype(np.float32) / 255

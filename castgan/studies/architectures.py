@@ -25,7 +25,7 @@ from castgan.networks.weights import load_weights
 from castgan.reports import tables
 from castgan.reports.architectures import architecture_sections
 from castgan.reports.page import publish
-from castgan.reports.progress import progress_bar
+from castgan.reports.progress import tracked
 from castgan.simulation.casts import add_cast
 from castgan.simulation.fields import seeded_by
 from castgan.studies.cohort import unseen, without_seen
@@ -133,18 +133,17 @@ def _score_all(
     ]
     saved = runs.read_json(file) if file.exists() else {}
     done: list[list[dict[str, Any]]] = saved["pairs"] if saved.get("key") == key else []
-    with progress_bar() as progress:
-        for row in progress.track(test.iloc[len(done) :].to_dict("records"), description="scoring"):
-            done.append(
-                [
-                    {"pair": len(done), "kind": kind, "method": method}
-                    | score(image, target, lpips, settings.size if settings.padded_scores else None)
-                    for kind, target, images in _pictures(row, settings, models)
-                    for method, image in images.items()
-                ]
-            )
-            if len(done) % SCORES_SAVED_EVERY == 0 or len(done) == len(test):
-                runs.write_json(file, {"key": key, "pairs": done})
+    for row in tracked(test.iloc[len(done) :].to_dict("records"), description="scoring"):
+        done.append(
+            [
+                {"pair": len(done), "kind": kind, "method": method}
+                | score(image, target, lpips, settings.size if settings.padded_scores else None)
+                for kind, target, images in _pictures(row, settings, models)
+                for method, image in images.items()
+            ]
+        )
+        if len(done) % SCORES_SAVED_EVERY == 0 or len(done) == len(test):
+            runs.write_json(file, {"key": key, "pairs": done})
     scores = pd.DataFrame([row for pair in done for row in pair])
     return scores.assign(patient=test["patient"].to_numpy()[scores["pair"]])
 

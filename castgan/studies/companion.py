@@ -14,6 +14,8 @@ from castgan.data.rows import of_seen_patients, survey
 from castgan.detection.exports import ORIGINAL, Version
 from castgan.detection.labelled import with_boxes
 from castgan.detection.settings import DetectorSettings
+from castgan.detection.yolo import seen_by
+from castgan.errors import UsageError
 from castgan.imaging.files import read_image
 from castgan.imaging.preparation import equalised
 from castgan.metrics.classification import Scorer, with_intervals
@@ -36,6 +38,10 @@ class CompanionSettings(Settings):
     seed: NonNegativeInt = 0
     phantoms: NonNegativeInt = 0
     """Without --data, use this many drawn wrists with planted effects."""
+
+    @property
+    def starting_networks(self) -> list[str]:
+        return [self.detector.network]
 
 
 class FoldedSettings(CompanionSettings):
@@ -75,9 +81,14 @@ class Study(ABC, Generic[Chosen]):
             ),
         }
         table = self.bench.export(table, size, versions)
-        return table.assign(
-            file=table[ORIGINAL], unseen_cast=unseen_casts(table, self.everything, self.suppressor.seen)
-        )
+        for network in self.settings.starting_networks:
+            if (seen := seen_by(network)) and was_seen(
+                table, table.index.isin(tested.index), self.everything, seen
+            ).any():
+                raise UsageError(f"{network} has learned from patients that this study tests: start from other weights")
+        is_cast = table["cast"] == "1"
+        unseen_cast = is_cast & ~was_seen(table, is_cast, self.everything, self.suppressor.seen)
+        return table.assign(file=table[ORIGINAL], unseen_cast=unseen_cast)
 
     def grey(self, file: str) -> np.ndarray:
         """An exported image, decoded once however many folds and models read it."""
@@ -104,11 +115,11 @@ class Study(ABC, Generic[Chosen]):
         }
 
 
-def unseen_casts(used: pd.DataFrame, everything: pd.DataFrame, seen: frozenset[int]) -> pd.Series:
-    """A generator may have seen a patient in an image that the study does not use."""
-    is_cast, unused = used["cast"] == "1", everything.drop(used.index)
-    relatives = survey(unused[unused["patient"].isin(used["patient"][is_cast])])
-    return is_cast & ~of_seen_patients(pd.concat([used, relatives]), seen).loc[used.index]
+def was_seen(used: pd.DataFrame, asked: Any, everything: pd.DataFrame, seen: frozenset[int]) -> pd.Series:
+    """For the `asked` rows. A network may have seen a patient in an image that the study does not use."""
+    unused = everything.drop(used.index)
+    relatives = survey(unused[unused["patient"].isin(used["patient"][asked])])
+    return of_seen_patients(pd.concat([used, relatives]), seen).loc[used.index] & asked
 
 
 def cast_counts(rows: pd.DataFrame) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from castgan.data.sources import Sources
 from castgan.errors import ImageError
 from castgan.metrics.perceptual import ResNetFeatures
 from castgan.reports.page import Section, publish
-from castgan.reports.progress import progress_bar
+from castgan.reports.progress import tracked
 from castgan.reports.safety import MEASURES, STATISTICS, Trial, WorstCases, data_section, safety_table
 from castgan.settings import Settings
 from castgan.simulation.casts import add_cast
@@ -80,11 +80,10 @@ def _measure(settings: SafetySettings, table: pd.DataFrame, model: Model, gate: 
     place_in_source = table.groupby(["source", "cast", table["target"] != ""]).cumcount()
     rows = table.assign(in_sample=place_in_source < (settings.clean_images or len(table))).to_dict("records")
     values, worst = [], WorstCases()
-    with progress_bar() as progress:
-        for row in progress.track(rows, description="images"):
-            for trial in _trials(settings, row, model, gate):
-                values.append((trial.kind, trial.value, row["patient"]))
-                worst.offer(Path(row["image"]).name, trial)
+    for row in tracked(rows):
+        for trial in _trials(settings, row, model, gate):
+            values.append((trial.kind, trial.value, row["patient"]))
+            worst.offer(Path(row["image"]).name, trial)
     measured = pd.DataFrame(values, columns=["kind", "value", "patient"])
     figures = {
         key: STATISTICS[measure.statistic](found["value"], found["patient"])

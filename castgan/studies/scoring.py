@@ -14,7 +14,7 @@ from castgan.metrics.fidelity import baselines, fidelity
 from castgan.metrics.perceptual import Lpips
 from castgan.metrics.statistics import quartiles
 from castgan.pipeline import overlapped
-from castgan.reports.progress import console, progress_bar
+from castgan.reports.progress import console, tracked
 
 Scores = dict[str, float]
 
@@ -55,16 +55,13 @@ def score_folders(
         return {name: found[name] | {"lpips": lpips(methods[name], target)} for name in found} if lpips else found
 
     scores, failures = defaultdict(list), 0
-    with progress_bar() as progress:
-        for _, found in progress.track(
-            overlapped(targets, read, add_lpips, dict[str, Scores]), len(targets), description="images"
-        ):
-            if isinstance(found, ImageError):
-                console.print(str(found))
-                failures += 1
-                continue
-            for method, values in found.items():
-                scores[method].append(values)
+    for _, found in tracked(overlapped(targets, read, add_lpips, dict[str, Scores]), len(targets)):
+        if isinstance(found, ImageError):
+            console.print(str(found))
+            failures += 1
+            continue
+        for method, values in found.items():
+            scores[method].append(values)
     return dict(scores), failures
 
 

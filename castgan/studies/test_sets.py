@@ -32,6 +32,10 @@ class TestSetSettings(FoldedSettings):
     """Without a difficulty column, this share of the fractures, those with the smallest boxes, counts as difficult."""
     validation_share: float = Field(default=0.2, gt=0, lt=1)
 
+    @property
+    def starting_networks(self) -> list[str]:
+        return [network for network, _ in self.detectors]
+
 
 class Tested(NamedTuple):
     """One network, cross-validated on one set."""

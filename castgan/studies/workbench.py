@@ -45,7 +45,7 @@ class Workbench:
             (Path(file).name, part, format_boxes(boxes, False))
             for file, part, boxes in rows[["file", "split", "boxes"]].values
         ]
-        out = self.folder / f"detector-{runs.digest([settings.model_dump(), content])}"
+        out = self.folder / f"detector-{runs.digest([yolo.identity(settings), content])}"
         if not (out / yolo.FINISHED).exists():
             console.print(f"{name}: {(rows['split'] == 'train').sum()} training images, into {out}")
         return yolo.train_detector(settings, rows, out, self.hardware)

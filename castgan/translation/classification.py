@@ -14,13 +14,13 @@ from castgan.errors import ImageError, UsageError
 from castgan.imaging.files import read_image, write_image
 from castgan.imaging.geometry import shrunk
 from castgan.imaging.preparation import as_channel
-from castgan.imaging.radiograph import Radiograph
+from castgan.imaging.radiograph import Radiograph, in_8_bits
 from castgan.networks.classifier import Classifier
 from castgan.networks.devices import choose_device
 from castgan.networks.weights import load_weights
 from castgan.pipeline import overlapped
 from castgan.reports.overlays import overlay
-from castgan.reports.progress import console, progress_bar
+from castgan.reports.progress import console, tracked
 
 BATCH, PICTURE_SIDE_PX = 32, 768
 
@@ -83,19 +83,16 @@ def classify_files(ensemble: Ensemble, names: dict[Path, str], pictures: Path | 
         probabilities = ensemble.probabilities(row).mean(axis=0)[0]
         if pictures:
             picture = overlay(grey, ensemble.grad_cam(row)[0, probabilities.argmax()])
-            write_image(pictures / f"{name}.grad-cam.png", Radiograph(np.rint(255 * picture).astype(np.uint8)))
+            write_image(pictures / f"{name}.grad-cam.png", Radiograph(in_8_bits(picture)))
         return probabilities.astype(float).round(6).tolist()
 
     rows: list[list[object]] = []
-    with progress_bar() as progress:
-        for path, result in progress.track(
-            overlapped(names, read, classify, list[float]), len(names), description="images"
-        ):
-            if isinstance(result, ImageError):
-                console.print(str(result))
-                rows.append(
-                    [names[path], *[None] * len(ensemble.details["classes"]), str(result).removeprefix(f"{path}: ")]
-                )
-            else:
-                rows.append([names[path], *result, ""])
+    for path, result in tracked(overlapped(names, read, classify, list[float]), len(names)):
+        if isinstance(result, ImageError):
+            console.print(str(result))
+            rows.append(
+                [names[path], *[None] * len(ensemble.details["classes"]), str(result).removeprefix(f"{path}: ")]
+            )
+        else:
+            rows.append([names[path], *result, ""])
     return rows

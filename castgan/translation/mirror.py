@@ -10,7 +10,7 @@ from castgan.imaging.files import DICOM_SUFFIXES, decode, encode, is_dicom, read
 from castgan.imaging.folders import real
 from castgan.imaging.radiograph import Radiograph
 from castgan.pipeline import overlapped
-from castgan.reports.progress import console, progress_bar
+from castgan.reports.progress import console, tracked
 from castgan.reports.review import Review
 from castgan.translation.journal import TABLE, Entry, Journal, sha256
 from castgan.translation.outcome import Outcome
@@ -96,7 +96,7 @@ def mirror_folder(
     _protect_inputs(jobs, folder)
     entries: list[Entry] = []
     current: list[Entry] = []
-    with runs.locked(folder), progress_bar() as progress:
+    with runs.locked(folder):
         journal, review = Journal(folder), Review(folder)
         review.withdraw()
         if report and review.page.exists() and not overwrite:
@@ -129,7 +129,7 @@ def mirror_folder(
             return entry
 
         results = overlapped(jobs, read, compute, write, on_gpu)
-        for job, result in progress.track(results, len(jobs), description="images"):
+        for job, result in tracked(results, len(jobs)):
             is_wrong = isinstance(result, ImageError) and not isinstance(result, _UnreadableError)
             if is_wrong and journal.maker_of(job.name):
                 (folder / job.name).unlink()  # or an earlier result would pass for this input's

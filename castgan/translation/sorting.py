@@ -7,7 +7,7 @@ import pandas as pd
 from castgan.errors import ImageError
 from castgan.imaging.files import read_image
 from castgan.pipeline import overlapped
-from castgan.reports.progress import console, progress_bar
+from castgan.reports.progress import console, tracked
 from castgan.translation.inference import Model
 from castgan.translation.screening import Plain
 from castgan.translation.suppressor import CAST_THRESHOLD
@@ -19,11 +19,10 @@ def gate_probabilities(table: pd.DataFrame, gate: Model) -> pd.Series:
     results = overlapped(
         paths, read_image, lambda image: Plain.of(image.grey(), gate).cast_probability, float, gate.on_gpu
     )
-    with progress_bar() as progress:
-        for _, result in progress.track(results, len(table), description="images"):
-            if isinstance(result, ImageError):
-                console.print(str(result))
-            probabilities.append(None if isinstance(result, ImageError) else result)
+    for _, result in tracked(results, len(table)):
+        if isinstance(result, ImageError):
+            console.print(str(result))
+        probabilities.append(None if isinstance(result, ImageError) else result)
     return pd.Series(probabilities, table.index, float)
 
 

@@ -8,7 +8,8 @@ import pytest
 import torch
 import yaml
 
-from castgan.detection import process, yolo
+from castgan.detection import yolo
+from castgan.detection.settings import DetectorSettings
 from castgan.studies.training_sets import unseen_test_rows
 
 TINY = "--network", "yolo11n.yaml", "--size", 64, "--device", "cpu"
@@ -72,6 +73,30 @@ def test_a_study_leaves_out_the_patients_that_its_starting_network_saw(trained):
     assert unseen_test_rows(rows, frozenset(), "yolo11m.pt")[1] == 0
 
 
+def test_a_companion_study_refuses_a_start_that_saw_its_test_patients(castgan, trained, tmp_path):
+    flags = (
+        "--data",
+        trained.data,
+        "--target",
+        "cast",
+        "--no-frontal-only",
+        "--detector.network",
+        trained.run / "best.pt",
+    )
+    assert (
+        "has learned from"
+        in castgan("study", "two-stage", "--preset", "smoke", *flags, "--out", tmp_path, status=2).err
+    )
+
+
+def test_a_starting_network_is_known_by_its_content(tmp_path):
+    settings, identities = DetectorSettings(network=str(tmp_path / "start.pt")), []
+    for content in (b"one", b"other"):
+        (tmp_path / "start.pt").write_bytes(content)
+        identities.append(yolo.identity(settings))
+    assert identities[0] != identities[1]
+
+
 def test_detect_mirrors_a_folder_and_names_what_it_cannot_read(castgan, trained, tmp_path):
     folder = shutil.copytree(trained.data / "cast", tmp_path / "in" / "sub é")
     (folder / "cut.JPG").write_bytes(b"\xff\xd8\xff")
@@ -109,7 +134,7 @@ def test_several_gpus_are_handed_to_ultralytics():
 
 
 def test_without_the_extra_the_error_says_how_to_install_it(castgan, monkeypatch, tmp_path):
-    monkeypatch.setattr(process, "find_spec", lambda _: None)
+    monkeypatch.setattr("castgan.errors.find_spec", lambda _: None)
     assert (
         'pip install ".[detect]"' in castgan("train", "detector", "--preset", "smoke", "--out", tmp_path, status=2).err
     )

@@ -49,9 +49,7 @@ def test_the_anatomy_does_not_move(wrist, kind):
 def test_any_seed_and_size_gives_an_image(wrist, seed, shape):
     image, random = resize(wrist, shape).clip(0, 1), np.random.default_rng(seed)
     limb = find_limb(image).resized(shape)
-    cast = add_cast(
-        add_lesions(image, bare_bone_likelihood(image, limb), limb, random), random, limb
-    )
+    cast = add_cast(add_lesions(image, bare_bone_likelihood(image, limb), limb, random), random, limb)
     assert (cast.shape, cast.dtype) == (shape, np.float32)
     assert 0 <= cast.min() <= cast.max() <= 1
 

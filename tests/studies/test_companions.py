@@ -14,7 +14,7 @@ from castgan.metrics.classification import classification_scorer, nearest_corner
 from castgan.networks.classifier import Classifier
 from castgan.networks.text import embed_reports
 from castgan.networks.weights import load_weights
-from castgan.studies.companion import unseen_casts
+from castgan.studies.companion import was_seen
 
 
 @pytest.fixture
@@ -133,11 +133,7 @@ def test_a_test_patients_other_rows_stay_out_of_training(castgan, unpaired, tmp_
     assert len(load_weights(tmp_path).seen) == 10
 
 
-def test_a_cast_is_not_unseen_if_its_patient_was_seen_in_an_unused_image(unpaired):
+def test_a_patient_counts_as_seen_through_an_unused_image(unpaired):
     everything = survey(read_layout(unpaired)).assign(patient=list("aabbccddeeff"))
     seen = frozenset(everything["fingerprints"].iloc[0])
-    assert unseen_casts(everything.iloc[1:4], everything, seen).tolist() == [
-        False,
-        False,
-        True,
-    ]
+    assert was_seen(everything.iloc[1:4], np.ones(3, bool), everything, seen).tolist() == [True, False, False]
