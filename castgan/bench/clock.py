@@ -1,5 +1,7 @@
-"""Wall-clock time, with any GPU work finished."""
+"""Wall-clock time, with any GPU work finished, and peak memory."""
 
+import resource
+import sys
 import time
 from collections.abc import Callable
 
@@ -19,3 +21,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def mean_seconds(step: Callable[[], object], steps: int) -> float:
     return float(np.mean([seconds(step) for _ in range(WARMUP_STEPS + steps)][WARMUP_STEPS:]))
+
+
+def peak_gb(of: int = resource.RUSAGE_SELF) -> float:
+    return resource.getrusage(of).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9

@@ -1,32 +1,15 @@
-"""Timings of `suppress` through each interface, format and size."""
+"""Timings of `suppress` in one process, for each format and size."""
 
-import subprocess
-import sys
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from pydicom import Dataset, uid
 
-from castgan.bench.clock import mean_seconds, seconds
+from castgan.bench.clock import mean_seconds
 from castgan.imaging.files import read_image, write_image
 from castgan.imaging.geometry import resize
 from castgan.imaging.radiograph import Radiograph
 from castgan.translation.suppressor import Suppressor
-
-STARTS = 5
-
-
-def process_seconds(*arguments: object) -> float:
-    """The best of five cold starts of Python. OUT stands for a new folder."""
-
-    def start() -> float:
-        with TemporaryDirectory() as out:
-            command = [sys.executable, *(out if each == "OUT" else str(each) for each in arguments)]
-            return seconds(partial(subprocess.run, command, check=True, capture_output=True))
-
-    return min(start() for _ in range(STARTS))
 
 
 def array_seconds(file: Path, count: int, device: str) -> float:

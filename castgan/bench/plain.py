@@ -17,7 +17,7 @@ from castgan.networks.architecture import Architecture
 from castgan.networks.layers import ImageNorm
 from castgan.networks.patchgan import PatchGAN
 from castgan.networks.unet import UNet
-from castgan.training.perceptual import PerceptualLoss
+from castgan.training.perceptual import VggFeatures, feature_distance
 from castgan.training.pool import ImagePool
 
 Step = Callable[[Tensor, Tensor], None]
@@ -91,7 +91,7 @@ def pix2pix_step(architecture: Architecture, device: torch.device) -> Step:
 def cyclegan_step(architecture: Architecture, size: int, backbone: Path | None, device: torch.device) -> Step:
     generators = nn.ModuleList(PlainUNet(architecture.build()) for _ in range(2)).to(device)
     judges = nn.ModuleList(with_stock_layers(PatchGAN(1, architecture.width, "instance")) for _ in range(2)).to(device)
-    perceptual, pools = PerceptualLoss(backbone).to(device), [ImagePool(50, size).to(device) for _ in range(2)]
+    vgg, pools = VggFeatures(backbone).to(device), [ImagePool(50, size).to(device) for _ in range(2)]
     train_generators, train_judges = _trainer(generators), _trainer(judges)
 
     def step(*images: Tensor) -> None:
@@ -99,7 +99,7 @@ def cyclegan_step(architecture: Architecture, size: int, backbone: Path | None, 
         fakes, losses = [generators[side](images[side]) for side in (0, 1)], []
         for side, image in enumerate(images):
             returned, same = generators[1 - side](fakes[side]), generators[1 - side](image)
-            losses += [(judges[side](fakes[side]) - 1).square().mean(), perceptual(returned, image)]
+            losses += [(judges[side](fakes[side]) - 1).square().mean(), feature_distance(vgg(returned), vgg(image))]
             losses += [10 * functional.l1_loss(returned, image), 5 * functional.l1_loss(same, image)]
         train_generators(torch.stack(losses).sum())
         judges.requires_grad_(True)

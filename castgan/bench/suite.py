@@ -1,6 +1,7 @@
 """What the benchmark times, and on which files."""
 
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -13,9 +14,9 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal, TypeVar, get_args
 
 import torch
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
-from castgan.bench import engines, interfaces, scoring, timings
+from castgan.bench import commands, engines, interfaces, scoring, timings
 from castgan.data.layouts import read_layout
 from castgan.data.phantoms import write_phantoms
 from castgan.imaging.files import read_image
@@ -28,7 +29,7 @@ from castgan.training.cyclegan import CycleGANSettings
 from castgan.training.pix2pix import Pix2PixSettings
 
 Result = TypeVar("Result")
-Work = Literal["networks", "folder", "formats", "starts", "pix2pix", "cyclegan", "classifier", "scores"]
+Work = Literal["networks", "folder", "formats", "starts", "crowds", "pix2pix", "cyclegan", "classifier", "scores"]
 PLAIN = "plain PyTorch"
 
 
@@ -38,6 +39,8 @@ class BenchSettings(Settings):
     works: tuple[Work, ...] = get_args(Work)
     images: PositiveInt = 12
     """Files in the folder. castgan also does ten times as many, to show that memory stays flat."""
+    crowd: int = Field(default=2000, ge=2)
+    """Files in the folder that whole commands are timed on."""
     steps: PositiveInt = 8
     width: PositiveInt = 64
     """Channels in the first level of each network; 64 is the paper's."""
@@ -128,13 +131,21 @@ class Bench:
             )
 
     def starts(self) -> Iterator[Comparison]:
-        baseline, start = ("import torch", interfaces.process_seconds("-c", "import torch")), interfaces.process_seconds
-        yield Comparison("castgan --help", *baseline, start("-m", "castgan", "--help"))
-        yield Comparison(
-            "One image from a cold start",
-            *baseline,
-            start("-m", "castgan", "suppress", self.files[0], "OUT", "--device", self.device),
-        )
+        def quickest(*command: object) -> float:
+            return commands.run(command, starts=5)[0]
+
+        baseline = "import torch", quickest(sys.executable, "-c", "import torch")
+        yield Comparison("castgan --help", *baseline, quickest(*commands.CASTGAN, "--help"))
+        cold = quickest(*commands.CASTGAN, "suppress", self.files[0], commands.OUT, "--device", self.device)
+        yield Comparison("One image from a cold start", *baseline, cold)
+
+    def crowds(self) -> Iterator[Comparison]:
+        count = self.settings.crowd
+        one, crowd = (_folder_of(self.files, each, self.scratch / "crowds") for each in (1, count))
+        for name, command in commands.folder_commands(crowd, self.device).items():
+            alone, _ = commands.run(commands.folder_commands(one, self.device)[name], starts=2)
+            taken, peak_gb = _alone(commands.run, command)
+            yield Comparison(f"An image of {count:,}, through {name}", "One image alone", alone, taken / count, peak_gb)
 
     def pix2pix(self) -> Iterator[Comparison]:
         return self._step("Pix2Pix", Pix2PixSettings)
@@ -182,7 +193,7 @@ def _files(settings: BenchSettings, scratch: Path) -> list[Path]:
 
 def _folder_of(files: list[Path], count: int, scratch: Path) -> Path:
     folder = scratch / f"{count} files"
-    folder.mkdir()
+    folder.mkdir(parents=True)
     for number, file in enumerate(islice(cycle(files), count)):
         shutil.copyfile(file, folder / f"{number}{file.suffix}")
     return folder

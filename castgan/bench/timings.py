@@ -1,7 +1,5 @@
 """One timing each. Each runs in a process of its own, so that none inherits another's memory or threads."""
 
-import resource
-import sys
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -11,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from castgan.bench import plain
-from castgan.bench.clock import WARMUP_STEPS, mean_seconds, seconds
+from castgan.bench.clock import WARMUP_STEPS, mean_seconds, peak_gb, seconds
 from castgan.data.manifest import complete
 from castgan.data.rows import survey
 from castgan.imaging.files import read_image
@@ -48,8 +46,7 @@ def castgan_folder(
     with TemporaryDirectory() as out:
         suppress_files(suppressor, files[0], Path(out, "warm-up"), report=report)
         taken = seconds(lambda: suppress_files(suppressor, folder, Path(out, "timed"), report=report))
-    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return taken / len(files), peak_bytes / 1e9
+    return taken / len(files), peak_gb()
 
 
 def agreement_db(files: list[Path], model: Path, device_name: str) -> float:

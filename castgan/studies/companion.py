@@ -81,12 +81,10 @@ class Study(ABC, Generic[Chosen]):
             ),
         }
         table = self.bench.export(table, size, versions)
+        is_tested, is_cast = table.index.isin(tested.index), table["cast"] == "1"
         for network in self.settings.starting_networks:
-            if (seen := seen_by(network)) and was_seen(
-                table, table.index.isin(tested.index), self.everything, seen
-            ).any():
+            if (seen := seen_by(network)) and was_seen(table, is_tested, self.everything, seen).any():
                 raise UsageError(f"{network} has learned from patients that this study tests: start from other weights")
-        is_cast = table["cast"] == "1"
         unseen_cast = is_cast & ~was_seen(table, is_cast, self.everything, self.suppressor.seen)
         return table.assign(file=table[ORIGINAL], unseen_cast=unseen_cast)
 

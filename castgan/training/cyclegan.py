@@ -18,7 +18,7 @@ from castgan.networks.architecture import GeneratorName
 from castgan.networks.layers import Norm
 from castgan.networks.patchgan import PatchGAN
 from castgan.training.method import Method
-from castgan.training.perceptual import PerceptualLoss
+from castgan.training.perceptual import VggFeatures, feature_distance
 from castgan.training.pool import ImagePool
 from castgan.training.settings import GeneratorSettings
 
@@ -65,11 +65,11 @@ class CycleGAN(Method):
         self.pools = nn.ModuleDict(
             {domain: ImagePool(settings.pool_size, settings.crop or settings.size) for domain in CYCLES}
         )
-        self.perceptual: PerceptualLoss | None = None
+        self.vgg: VggFeatures | None = None
 
     def load_backbones(self, file: Path | None) -> None:
         if self.settings.perceptual_weight:
-            self.perceptual = PerceptualLoss(file, self.settings.perceptual_shrink)
+            self.vgg = VggFeatures(file, self.settings.perceptual_shrink)
 
     def examples(self, table: pd.DataFrame, training: bool) -> Examples | None:
         casts, clean, settings = table[table["cast"] == "1"], table[table["cast"] == "0"], self.settings
@@ -97,8 +97,9 @@ class CycleGAN(Method):
             losses[f"{there}/cycle"] = settings.cycle_weight * l1_loss(returned, image)
             if settings.identity_weight:
                 losses[f"{back}/identity"] = settings.identity_weight * l1_loss(self.networks[back](image), image)
-            if self.perceptual:
-                losses[f"{there}/perceptual"] = settings.perceptual_weight * self.perceptual(returned, image)
+            if self.vgg:
+                distance = feature_distance(self.vgg(returned), self.vgg(image))
+                losses[f"{there}/perceptual"] = settings.perceptual_weight * distance
             real, fake = judge(batch[away]), judge(self.pools[away](translated.detach()))
             losses[f"{there}/discriminator"] = ((real - 1).square().mean() + fake.square().mean()) / 2
         return losses

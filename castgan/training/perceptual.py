@@ -13,8 +13,8 @@ STAGE_ENDS, STAGE_FACTORS = (9, 16, 23, 30), (1, 1, 2, 2)
 STAGE_CHANNELS = (128, 256, 512, 512)
 
 
-class PerceptualLoss(nn.Module):
-    """Mean absolute difference of VGG16's features. The first two stages respond to edges and trabecular texture."""
+class VggFeatures(nn.Module):
+    """The first two stages respond to edges and trabecular texture."""
 
     def __init__(self, backbone: Path | None, shrink: int = 1, stages: int = 2) -> None:
         super().__init__()
@@ -22,15 +22,13 @@ class PerceptualLoss(nn.Module):
         layers = vgg16_layers(backbone)
         self.stages = nn.ModuleList(layers[start:end] for start, end in pairwise((0, *STAGE_ENDS[:stages])))
 
-    def forward(self, image: Tensor, reference: Tensor) -> Tensor:
-        return feature_distance(self.features(image), self.features(reference))
-
-    def features(self, image: Tensor) -> list[Tensor]:
+    def forward(self, image: Tensor) -> list[Tensor]:
         features = as_imagenet(self.shrink(image)).contiguous(memory_format=torch.channels_last)
         return [features := stage(features) for stage in self.stages]
 
 
 def feature_distance(found: list[Tensor], wanted: list[Tensor]) -> Tensor:
+    """The mean absolute difference."""
     stages = zip(STAGE_FACTORS, found, wanted, strict=False)
     return torch.stack(
         [factor * (ours - theirs).abs().mean(dtype=torch.float32) for factor, ours, theirs in stages]

@@ -16,7 +16,7 @@ from castgan.data.simulated import MixedExamples, Shares, cast_free
 from castgan.networks.patchgan import PatchGAN
 from castgan.training.adversarial import Critic, contest
 from castgan.training.method import Method
-from castgan.training.perceptual import PerceptualLoss, feature_distance
+from castgan.training.perceptual import VggFeatures, feature_distance
 from castgan.training.preservation import detail_loss, expected_change, retention_loss
 from castgan.training.settings import GeneratorSettings
 
@@ -70,12 +70,12 @@ class Pix2Pix(Method):
         self.networks = nn.ModuleDict({"remove": settings.architecture.build(settings.dropout)})
         self.judge = PatchGAN(2, settings.discriminator_width, settings.norm) if settings.adversarial_weight else None
         self.critic = Critic(settings.perceptual_stages) if settings.critic_weight else None
-        self.perceptual: PerceptualLoss | None = None
+        self.vgg: VggFeatures | None = None
         self.anchor: nn.Module | None = None
 
     def load_backbones(self, file: Path | None) -> None:
         if self.settings.perceptual_weight or self.critic:
-            self.perceptual = PerceptualLoss(file, self.settings.perceptual_shrink, self.settings.perceptual_stages)
+            self.vgg = VggFeatures(file, self.settings.perceptual_shrink, self.settings.perceptual_stages)
 
     def begin(self) -> None:
         if self.settings.anchor_weight:
@@ -83,7 +83,7 @@ class Pix2Pix(Method):
 
     def compile_networks(self) -> None:
         if self.settings.compile:
-            for network in (self.networks["remove"], self.anchor, *(self.perceptual.stages if self.perceptual else ())):
+            for network in (self.networks["remove"], self.anchor, self.vgg):
                 if network is not None:
                     network.compile(dynamic=False)
 
@@ -128,8 +128,8 @@ class Pix2Pix(Method):
             anchored = self._anchored(outputs["real_cast"], self.anchor(batch["real_cast"]))
             losses["anchor"] = settings.anchor_weight * anchored
             removed, clean = torch.cat([removed, outputs["real_cast"]]), torch.cat([clean, batch["real_clean"]])
-        if self.perceptual:
-            found, wanted = self.perceptual.features(removed), self.perceptual.features(clean)
+        if self.vgg:
+            found, wanted = self.vgg(removed), self.vgg(clean)
             paired = ([stage[:pairs] for stage in stages] for stages in (found, wanted))
             losses["perceptual"] = settings.perceptual_weight * feature_distance(*paired)
             if self.critic:

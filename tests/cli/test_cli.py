@@ -89,6 +89,6 @@ def test_make_launches_a_process_for_each_gpu(target):
 
 @pytest.mark.slow
 def test_the_benchmark_runs(castgan):
-    results = castgan("bench", "--width", 4, "--images", 1, "--steps", 1, "--json").json
-    assert len(results) >= 16
+    results = castgan("bench", "--width", 4, "--images", 1, "--crowd", 2, "--steps", 1, "--json").json
+    assert len(results) >= 20
     assert all(found["speed_up"] == found["baseline_seconds"] / found["castgan_seconds"] > 0 for found in results)

@@ -39,9 +39,7 @@ def test_the_perceptual_loss_uses_imagenet_weights_and_can_be_left_out():
     method.load_backbones(None)
     assert method(batch())["remove/perceptual"] > 0
     assert any("query" in name for name in method.state_dict())
-    assert method.perceptual.stages[0][0].weight.flatten()[0].item() == pytest.approx(
-        -0.5537, abs=1e-4
-    )  # torchvision's
+    assert method.vgg.stages[0][0].weight.flatten()[0].item() == pytest.approx(-0.5537, abs=1e-4)  # torchvision's
 
 
 def test_a_full_pool_shows_an_old_image_half_of_the_time():
