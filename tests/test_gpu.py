@@ -86,12 +86,13 @@ def test_replayed_steps_agree_with_plain_ones(tmp_path, command):
             f"graphs.REHEARSALS = {rehearsals}; raise SystemExit(main())"
         )
         flags = "--preset", "smoke", "--steps", 8, "--workers", 1, "--precision", "float32", "--out", tmp_path / name
-        subprocess.run([sys.executable, "-c", program, "train", *map(str, [*command, *flags])], check=True)
+        still = "--learning-rate", 1e-9  # a GAN would amplify rounding errors from step to step
+        subprocess.run([sys.executable, "-c", program, "train", *map(str, [*command, *flags, *still])], check=True)
     replayed, plain = (torch.load(tmp_path / name / "checkpoint.pt")["optimizer"] for name in ("replayed", "plain"))
     ours, theirs = (
         torch.cat([part["exp_avg"].flatten() for part in run["state"].values()]) for run in (replayed, plain)
     )
-    assert (ours - theirs).norm() < 0.1 * theirs.norm()
+    assert (ours - theirs).norm() < 0.03 * theirs.norm()
 
 
 def test_a_detector_trains_on_a_gpu_and_finds_the_same_on_the_cpu(castgan, unpaired, tmp_path):
