@@ -17,6 +17,7 @@ PATHS = ("image", "target", "labels", "masks")
 FLAGS = ("cast", "fracture", "metal")
 COLUMNS = (*PATHS, "patient", *FLAGS, "projection", "split", "source")
 PARTS = ("train", "val", "test")
+EXCLUDED = "excluded"
 
 # Excel writes TRUE and FALSE in its own language.
 YES = ("1", "1.0", "1,0", "1.00", "1,00", "yes", "y", "true", "wahr", "vrai", "verdadero", "vero", "waar")
@@ -26,7 +27,7 @@ _SPELLINGS = {
         FLAGS,
         dict.fromkeys(YES, "1") | dict.fromkeys(NO, "0"),
     ),
-    "split": {part: part for part in PARTS} | {"training": "train", "valid": "val", "validation": "val"},
+    "split": {part: part for part in (*PARTS, EXCLUDED)} | {"training": "train", "valid": "val", "validation": "val"},
 }
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from castgan.data.layouts import read_layout
 from castgan.data.manifest import complete
-from castgan.data.splits import recorded_split, refuse_leaks
+from castgan.data.splits import recorded_split, refuse_leaks, without_excluded
 from castgan.errors import UsageError
 from castgan.imaging.files import PICTURE_SUFFIXES, dicom
 from castgan.runs import file_digest, read_json
@@ -46,9 +46,8 @@ class Sources:
             table.loc[unknown, "patient"] = [
                 _own_patient(path) for path in table["target"].mask(table["target"] == "", table["image"])[unknown]
             ]
-        if self.split:
-            table["split"] = recorded_split(table, self.split)
-        return table
+        table = without_excluded(table)
+        return without_excluded(table.assign(split=recorded_split(table, self.split))) if self.split else table
 
     def seen_by_synthesisers(self) -> frozenset[int]:
         """Fingerprints of the images that trained the generators which painted these pairs."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from castgan.data.manifest import PARTS, read_table
+from castgan.data.manifest import EXCLUDED, PARTS, read_table
 from castgan.errors import UsageError
 from castgan.reports.progress import console
 
@@ -45,6 +45,10 @@ def patients_parts(table: pd.DataFrame) -> pd.Series:
     """The part of each row. A row without one has its patient's, if another row gives it."""
     known = table[(table["patient"] != "") & (table["split"] != "")].groupby("patient")["split"].first()
     return table["split"].mask(table["split"] == "", table["patient"].map(known).astype(object).fillna(""))
+
+
+def without_excluded(table: pd.DataFrame) -> pd.DataFrame:
+    return table[patients_parts(table) != EXCLUDED].reset_index(drop=True)
 
 
 def without_test_part(table: pd.DataFrame, warn: bool = True) -> pd.DataFrame:

@@ -41,8 +41,6 @@ class Pix2PixSettings(GeneratorSettings):
     """Weight of a critic that tells results from cast-free images by their VGG16 features."""
     anchor_weight: NonNegativeFloat = 0
     """Show the critic real casts too, and hold their results to those of --init with this share of a pair's weights."""
-    anchor_pairs: bool = False
-    """Also take the results of --init as the pairs' targets, to mend one fault and change little else."""
     compile: bool = False
     """Run the generator and VGG16 through torch.compile, which pays for the layer generator on a GPU."""
     retention_weight: NonNegativeFloat = 0
@@ -113,7 +111,6 @@ class Pix2Pix(Method):
         joined = self.networks["remove"](torch.cat(list(inputs.values())))
         outputs = dict(zip(inputs, joined.split([len(images) for images in inputs.values()]), strict=True))
         removed = outputs["cast"]
-        clean = self.anchor(cast) if self.anchor and settings.anchor_pairs else clean
 
         losses = {"l1": settings.l1_weight * l1_loss(removed, clean)}
         if self.judge:
