@@ -58,7 +58,7 @@ class CheckFlags(Sources):
 
 def check(arguments: list[str]) -> int:
     flags = parse("data check", CheckFlags, _data_first(arguments))
-    table = flags.gather(with_absent=True)
+    table = flags.gather(with_absent=not flags.split)
     faults = checks.faults(table, flags.decode)
     if flags.json:
         print_json({"counts": checks.counts(table).to_dict("records")} | faults)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from castgan.data.manifest import complete
 from castgan.data.sampling import Order, matching_weights
 from castgan.data.sources import Sources
-from castgan.data.splits import draw_split, hold_out_validation
+from castgan.data.splits import draw_split, hold_out_validation, recorded_split
 from castgan.errors import UsageError
 
 RECORDED = Path(__file__).parents[2] / "experiments" / "split.csv"
@@ -60,8 +60,16 @@ def test_a_leak_is_refused(tmp_path):
 
 
 def test_the_recorded_split_is_the_one_that_the_docs_draw(shared):
-    table = Sources((shared / "grazpedwri", shared / "fracatlas"), RECORDED).read()
-    assert table["split"].tolist() == draw_split(table, (70, 15, 15), 42, (40, 15, 45)).tolist()
+    table = Sources((shared / "grazpedwri", shared / "fracatlas")).read()
+    recorded = recorded_split(table, RECORDED).replace("excluded", "test")
+    assert recorded.tolist() == draw_split(table, (70, 15, 15), 42, (40, 15, 45)).tolist()
+
+
+def test_an_excluded_patient_is_in_no_part(pairs, tmp_path):
+    parts = ["excluded"] * 2 + ["test"] * 3 + ["train"] * 7
+    pd.DataFrame({"patient": range(12), "split": parts}).to_csv(tmp_path / "split.csv", index=False)
+    table = Sources((pairs,), tmp_path / "split.csv").read()
+    assert table[["patient", "split"]].values.tolist() == [[str(number), parts[number]] for number in range(2, 12)]
 
 
 def test_drawn_clean_images_have_the_casts_mix():
