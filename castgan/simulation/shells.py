@@ -1,6 +1,7 @@
 """A cast as shells around the limb, and the attenuation of a ray that passes through them."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import cv2
@@ -56,14 +57,37 @@ def draw_shells(random: Generator, kind: Kind) -> list[Shell]:
     ]
 
 
+@dataclass(frozen=True)
+class Form:
+    """How the cast lies on the limb."""
+
+    radius: np.ndarray
+    """Each ray's distance from the limb's axis, as if the limb were a cylinder."""
+    ends: list[edges.End]
+    roughness: float
+    creases: np.ndarray
+    ripples: np.ndarray
+
+
+@dataclass(frozen=True)
+class Walls:
+    faces: np.ndarray
+    """(2, H, W): the attenuation of the near and the far wall, were their material even."""
+    inner: np.ndarray
+    outer: np.ndarray
+    attenuation: float
+    """Straight through one wall."""
+
+
 def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
     """The line integral of the attenuation coefficient at each pixel, through the near and the far wall."""
-    outside, along, across, side = cv2.split(limb.maps)
-    shape, px_per_mm = outside.shape, limb.px_per_mm
+    form = _draw_form(random, limb)
+    return _textured(random, limb, kind, form, _walls(random, limb, kind, form))
 
-    def wobble(grain_mm: float) -> np.ndarray:
-        return noise(random, shape, grain_mm * px_per_mm)
 
+def _draw_form(random: Generator, limb: Limb) -> Form:
+    outside, along, across, _ = cv2.split(limb.maps)
+    px_per_mm, wobble = limb.px_per_mm, partial(_wobble, random, limb)
     if random.random() < 0.65:  # a stiff cast bridges hollows, and comes close to the bone where that stands out
         outside = blur(outside, random.uniform(3, 12) * px_per_mm)
     ends = edges.draw_ends(random, limb, along, across)
@@ -76,8 +100,12 @@ def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
     radius = np.maximum(radius + random.uniform(0, 0.15) * wobble(1), 0)
     for end in ends:
         radius = end.narrowed(radius)
+    return Form(radius, ends, roughness, creases, ripples)
 
-    faces = np.zeros((2, *shape), np.float32)  # the near and the far wall
+
+def _walls(random: Generator, limb: Limb, kind: Kind, form: Form) -> Walls:
+    side, radius, wobble = limb.maps[..., 3].copy(), form.radius, partial(_wobble, random, limb)
+    faces = np.zeros((2, *radius.shape), np.float32)
     inner = RADIUS_MM - 2.5 + np.abs(random.uniform(0.3, 3) * wobble(80) + random.normal(0, 1.5) * side)
     if random.random() < (0.35 if kind == "splint" else 0.1):  # seen at a slant, a wall lies over the limb
         inner -= random.uniform(3, 16) * ramp(0.6 * wobble(80) + 0.3 + random.normal(0, 0.6) * side)
@@ -94,7 +122,7 @@ def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
         inner = inner + shell.gap_mm * np.maximum(1 + 0.45 * wobble(45) + random.normal(0, 0.5) * side, 0)
         padded = inner if index == 0 else padded
         thickness = shell.thickness_mm * np.maximum(1 + 0.17 * wobble(40) + random.normal(0, 0.25) * side, 0.2)
-        thickness = thickness * np.maximum(1 + lumpiness * ripples, 0.3)
+        thickness = thickness * np.maximum(1 + lumpiness * form.ripples, 0.3)
         outer = inner + thickness
         band = ramp((np.minimum(radius - inner, outer - radius)) / edge_mm)
         path_mm = _half_chord(outer, radius) - _half_chord(inner, radius) + flat_mm * band
@@ -104,15 +132,20 @@ def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
         inner = inner + thickness * (ramp(2 * side * float(np.cos(shell.arc[0])) + 0.5) if shell.arc else 1)
 
     if random.random() < 0.6:  # a wall is seldom quite parallel to the ray
-        faces = np.stack([blur(face, log_uniform(random, 0.3, 1.4) * px_per_mm) for face in faces])
+        faces = np.stack([blur(face, log_uniform(random, 0.3, 1.4) * limb.px_per_mm) for face in faces])
+    return Walls(faces, padded, inner, thinning * per_wall)
 
+
+def _textured(random: Generator, limb: Limb, kind: Kind, form: Form, walls: Walls) -> np.ndarray:
+    _, along, across, side = cv2.split(limb.maps)
+    px_per_mm, radius, roughness, faces = limb.px_per_mm, form.radius, form.roughness, walls.faces
     # Distance over the surface, which crowds the texture together towards the walls.
-    sine = (radius / inner).clip(0, 1)
+    sine = (radius / walls.outer).clip(0, 1)
     around = across + side * RADIUS_MM * 0.4 * sine**4
-    faces[random.integers(2)] *= np.maximum(1 + random.uniform(0.3, 1.3) * creases * (1.2 - sine**4), 0.2)
+    faces[random.integers(2)] *= np.maximum(1 + random.uniform(0.3, 1.3) * form.creases * (1.2 - sine**4), 0.2)
     for face in faces:
         face *= 1 + roughness * textures.laps(random, along, around, px_per_mm)
-        face *= np.exp(random.uniform(0.03, 0.2) * wobble(random.uniform(15, 50)))
+        face *= np.exp(random.uniform(0.03, 0.2) * _wobble(random, limb, random.uniform(15, 50)))
         if random.random() < 0.35:
             face *= 1 + roughness * textures.patches(random, along, around, px_per_mm)
         if random.random() < (0.9 if kind == "fibreglass" else 0.4):
@@ -121,14 +154,19 @@ def attenuation(random: Generator, limb: Limb, kind: Kind) -> np.ndarray:
         layers = noise_at(random, radius / log_uniform(random, 0.8, 3.5), along / log_uniform(random, 12, 60))
         faces *= np.maximum(1 + random.uniform(0.05, 0.35) * layers * sine ** random.uniform(2, 6), 0)
     for _ in range(random.poisson(0.8)):
-        faces[0] += thinning * per_wall * edges.flap(random, limb, along, across) * ramp((inner - radius) / 3 - 1)
-    faces += PADDING_PER_MM * random.uniform(0, 2) * (_half_chord(padded, radius) - _half_chord(RADIUS_MM - 3, radius))
-    for end in ends:
+        faces[0] += walls.attenuation * edges.flap(random, limb, along, across) * ramp((walls.outer - radius) / 3 - 1)
+    padding_mm = _half_chord(walls.inner, radius) - _half_chord(RADIUS_MM - 3, radius)
+    faces += PADDING_PER_MM * random.uniform(0, 2) * padding_mm
+    for end in form.ends:
         faces *= edges.openings(random, limb, end, across, np.sqrt(1 - sine * sine))
     total = faces.sum(axis=0)
     # Grains average out along a long path, so the walls are smoother than their thickness suggests.
     grain = textures.mottle(random, along, around, px_per_mm) * total / (1 + 2 * total)
     return np.maximum(total + (0.9 + 0.5 * roughness) * grain, 0)
+
+
+def _wobble(random: Generator, limb: Limb, grain_mm: float) -> np.ndarray:
+    return noise(random, limb.maps.shape[:2], grain_mm * limb.px_per_mm)
 
 
 def _half_chord(circle: np.ndarray | float, radius: np.ndarray) -> np.ndarray:

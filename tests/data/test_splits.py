@@ -66,7 +66,7 @@ def test_the_recorded_split_is_the_one_that_the_docs_draw(shared):
 
 
 def test_an_excluded_patient_is_in_no_part(pairs, tmp_path):
-    parts = ["excluded"] * 2 + ["test"] * 3 + ["train"] * 7
+    parts = ["excluded", "Excluded "] + ["test"] * 3 + ["train"] * 7
     pd.DataFrame({"patient": range(12), "split": parts}).to_csv(tmp_path / "split.csv", index=False)
     table = Sources((pairs,), tmp_path / "split.csv").read()
     assert table[["patient", "split"]].values.tolist() == [[str(number), parts[number]] for number in range(2, 12)]
