@@ -91,12 +91,14 @@ class CycleGAN(Method):
         settings, losses = self.settings, {}
         for home, (there, away, back) in CYCLES.items():
             image, judge = batch[home], self.discriminators[away]
-            translated = self.networks[there](image)
+            # One pass for both, since at small batches a U-Net's time goes into moving its weights.
+            inputs = [image, batch[away]] if settings.identity_weight else [image]
+            translated, *unchanged = self.networks[there](torch.cat(inputs)).split(len(image))
             returned = self.networks[back](translated)
             losses[f"{there}/adversarial"] = (frozen(judge)(translated) - 1).square().mean()
             losses[f"{there}/cycle"] = settings.cycle_weight * l1_loss(returned, image)
-            if settings.identity_weight:
-                losses[f"{back}/identity"] = settings.identity_weight * l1_loss(self.networks[back](image), image)
+            if unchanged:
+                losses[f"{there}/identity"] = settings.identity_weight * l1_loss(unchanged[0], batch[away])
             if self.vgg:
                 distance = feature_distance(self.vgg(returned), self.vgg(image))
                 losses[f"{there}/perceptual"] = settings.perceptual_weight * distance
