@@ -32,7 +32,7 @@ def write_planted(folder: Path, count: int) -> None:
         is_oblique, code, has_cast = random.random() < 0.5, random.integers(len(AO_CODES)), random.random() < 0.15
         fracture = Break(*BREAKS[difficulty], (0.45, 0.6) if is_oblique else (-0.1, 0.05)) if difficulty else None
         phantom = draw_phantom(random, HEIGHT_PX, fracture)
-        image = add_cast(phantom.image, random, kind="fibreglass") if has_cast else phantom.image
+        image = add_cast(phantom.image, random, kind="plaster") if has_cast else phantom.image
         files = {"image": f"images/{name}.png", "masks": f"masks/{name}.png", "labels": f"labels/{name}.txt"}
         write_image(folder / files["image"], Radiograph(in_8_bits(image)))
         write_image(
