@@ -141,9 +141,10 @@ class Bench:
 
     def crowds(self) -> Iterator[Comparison]:
         count = self.settings.crowd
-        one, crowd = (_folder_of(self.files, each, self.scratch / "crowds") for each in (1, count))
-        for name, command in commands.folder_commands(crowd, self.device).items():
-            alone, _ = commands.run(commands.folder_commands(one, self.device)[name], starts=2)
+        folders = (_folder_of(self.files, each, self.scratch / "crowds") for each in (1, count))
+        on_one, on_crowd = (commands.folder_commands(folder, self.device) for folder in folders)
+        for name, command in on_crowd.items():
+            alone, _ = commands.run(on_one[name], starts=2)
             taken, peak_gb = _alone(commands.run, command)
             yield Comparison(f"An image of {count:,}, through {name}", "One image alone", alone, taken / count, peak_gb)
 
