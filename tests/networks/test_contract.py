@@ -55,12 +55,14 @@ def test_every_weight_learns(architecture):
 
 @pytest.mark.parametrize("norm", ["batch", "instance"])
 def test_the_fast_layers_have_the_stock_layers_gradients(norm):
-    fast, image = perturbed(Architecture("unet", 6, 4, 16, norm)), torch.rand(1, 1, 128, 128)
-    stock = PlainUNet(copy.deepcopy(fast))
+    # A gradient jumps where a ReLU's input crosses zero. In float32, one of these inputs lies within rounding of zero,
+    # and the order of a sum decides its side. Float64 leaves none so near, and allows a far tighter bound.
+    fast, image = perturbed(Architecture("unet", 6, 4, 16, norm)).double(), torch.rand(1, 1, 128, 128).double()
+    stock = PlainUNet(copy.deepcopy(fast)).double()
     for network in (fast, stock):
         network(image).square().sum().backward()
     for ours, theirs in zip(fast.parameters(), stock.parameters(), strict=True):
-        torch.testing.assert_close(ours.grad, theirs.grad, atol=2e-2, rtol=1e-2)
+        torch.testing.assert_close(ours.grad, theirs.grad, atol=1e-3, rtol=1e-4)
 
 
 def test_the_layer_network_takes_any_size_and_starts_near_the_identity():
