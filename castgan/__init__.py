@@ -14,4 +14,6 @@ def __getattr__(name: str) -> Any:
     # Lazy, so that `castgan --help` does not wait for torch.
     if name == "Suppressor":
         return import_module("castgan.translation.suppressor").Suppressor
+    if name == "standard_view":
+        return import_module("castgan.imaging.view").standard_view
     raise AttributeError(f"module 'castgan' has no attribute {name!r}")

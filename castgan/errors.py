@@ -19,6 +19,10 @@ class ImageError(CastganError):
     """One image is unusable. Folder commands name it and go on."""
 
 
+class PassingError(ImageError):
+    """The fault may be the disk's or the memory's, so an earlier result may still be right."""
+
+
 def require_extra(extra: str, module: str, note: str = "") -> None:
     if not find_spec(module):
         raise UsageError(f'this needs {module}{note}. In castgan\'s folder: pip install ".[{extra}]"')

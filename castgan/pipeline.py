@@ -1,12 +1,14 @@
 """Overlap reading, computing and writing, with a fixed number of images in memory."""
 
+import errno
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
-from castgan.errors import ImageError
+from castgan.errors import ImageError, PassingError
 
 Item = TypeVar("Item")
 Read = TypeVar("Read")
@@ -15,6 +17,9 @@ Result = TypeVar("Result")
 
 THREADS = min(os.cpu_count() or 1, 8)
 GPU_THREADS = 24  # enough waiting images to fill batches
+# What goes wrong with one name or folder. A full or read-only disk would go wrong with them all.
+FAULTS_OF_ONE_PATH = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EINVAL, errno.EILSEQ)
+OUT_OF_MEMORY = ("out of memory", "allocate memory", "Insufficient memory", "bad_alloc")  # as torch and OpenCV say it
 
 
 def overlapped(
@@ -26,6 +31,7 @@ def overlapped(
 ) -> Iterator[tuple[Item, Result | ImageError]]:
     """Each item in order, with its result or its fault. On a CPU, `compute` stays in this thread."""
     threads = GPU_THREADS if on_gpu else THREADS
+    read, compute, write = (failing_alone()(step) for step in (read, compute, write))
     with ThreadPoolExecutor(threads) as pool:
 
         def finish(reading: Future[Read]) -> Future[Result]:
@@ -46,6 +52,21 @@ def overlapped(
                 yield item, writing.result()
             except ImageError as error:
                 yield item, error
+
+
+@contextmanager
+def failing_alone() -> Iterator[None]:
+    """Make a fault that one file brings an ImageError, so that the others go on."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in FAULTS_OF_ONE_PATH:
+            raise
+        raise PassingError(f"its output cannot be written ({error.strerror})") from None
+    except Exception as error:
+        if not (isinstance(error, MemoryError) or any(words in str(error) for words in OUT_OF_MEMORY)):
+            raise
+        raise PassingError("there is not enough memory for it") from None
 
 
 def _ahead(items: Iterable[Item], count: int) -> Iterator[Item]:

@@ -22,8 +22,8 @@ FORMAT_VERSION = 1
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a path to write to. It replaces `path` only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # A fixed name, so the next attempt reuses what a killed one left behind.
-    partial = path.with_name(f".{path.name}.partial")
+    # A fixed name, so the next attempt reuses what a killed one left behind, and a short one, so that it fits.
+    partial = path.with_name(f".{bytes_digest(os.fsencode(path.name))}.partial")
     try:
         yield partial
         with partial.open("rb+") as file:

@@ -20,7 +20,7 @@ from castgan.studies.modalities import Modalities, ModalitySettings
 from castgan.studies.test_sets import TestSets, TestSetSettings
 from castgan.studies.two_stage import TwoStage, TwoStageSettings
 from castgan.studies.workbench import Workbench
-from castgan.translation.inference import Model
+from castgan.translation.suppressor import Suppressor
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def _run(name: str, study: type[Study], kind: type[CompanionSettings], arguments
     if getattr(settings, "detectors", True):
         require_ultralytics()
     keep_freed_memory()
-    out, suppressor = flags.folder("outputs", name), Model(flags.model or BUNDLED_MODEL, "remove", flags.device)
+    out, suppressor = flags.folder("outputs", name), Suppressor(flags.model or BUNDLED_MODEL, device=flags.device)
     bench = Workbench(out / "models", Hardware(flags.device, flags.workers, flags.backbone))
     with or_phantoms(flags, settings.phantoms, paired=False, write=write_planted) as sources, runs.locked(out):
         found, report = study(settings, sources.read(), bench, suppressor).run()

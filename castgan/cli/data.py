@@ -107,7 +107,7 @@ def sort(arguments: list[str]) -> int:
     # Here, so that splitting does not wait for torch.
     from castgan.detection import folders, yolo
     from castgan.networks.weights import BUNDLED_GATE
-    from castgan.translation.inference import Model
+    from castgan.translation.gate import Gate
     from castgan.translation.sorting import gate_probabilities, sort_by_cast
 
     flags = parse("data sort", SortFlags, arguments)
@@ -119,7 +119,7 @@ def sort(arguments: list[str]) -> int:
     if model.suffix == ".pt" or (model / yolo.BEST).exists():
         readable = sort_by_cast(table, folders.cast_probabilities(table, model, flags.device))
     else:
-        readable = sort_by_cast(table, gate_probabilities(table, Model(model, "detect", flags.device)))
+        readable = sort_by_cast(table, gate_probabilities(table, Gate(model, flags.device)))
     kept = readable.nsmallest(flags.keep, "cast_probability") if flags.keep else readable
     write_manifest(flags.out, kept)
     casts, failed = int((kept["cast"] == "1").sum()), len(table) - len(readable)

@@ -9,13 +9,13 @@ from castgan.data.phantoms import or_phantoms
 from castgan.detection.process import require_ultralytics
 from castgan.detection.yolo import Hardware
 from castgan.errors import UsageError
-from castgan.networks.weights import BUNDLED_MODEL
 from castgan.reports.tables import scores_table
 from castgan.studies.composition import study_composition
 from castgan.studies.preprocessing import RETRAINED, study_preprocessing
 from castgan.studies.training_sets import TrainingSetSettings, real_percents, synthetic_percents
 from castgan.studies.workbench import Workbench
 from castgan.translation.inference import Model
+from castgan.translation.suppressor import Suppressor
 
 
 @dataclass(frozen=True)
@@ -65,15 +65,15 @@ def _list_detectors(flags: StudyFlags, settings: TrainingSetSettings, name: str)
     return 0
 
 
-def _suppressors(flags: StudyFlags) -> dict[str, Model]:
+def _suppressors(flags: StudyFlags) -> dict[str, Suppressor]:
     """The user's models, by method where that tells them apart, and last the bundled one."""
-    models = [Model(path, "remove", flags.device) for path in flags.models]
-    methods = [{"cyclegan": "CycleGAN", "pix2pix": "Pix2Pix"}.get(model.method) for model in models]
+    models = [Suppressor(path, device=flags.device) for path in flags.models]
+    methods = [{"cyclegan": "CycleGAN", "pix2pix": "Pix2Pix"}.get(model.model.method) for model in models]
     names = [
         method if method and methods.count(method) == 1 else str(path)
         for method, path in zip(methods, flags.models, strict=True)
     ]
-    return dict(zip(names, models, strict=True)) | {"Bundled": Model(BUNDLED_MODEL, "remove", flags.device)}
+    return dict(zip(names, models, strict=True)) | {"Bundled": Suppressor(device=flags.device)}
 
 
 def _ap_tables(results: dict) -> dict[str, list[list[str]]]:

@@ -11,12 +11,12 @@ from castgan.data.phantoms import or_phantoms
 from castgan.networks.devices import keep_freed_memory
 from castgan.networks.layers import count_parameters
 from castgan.networks.weights import BUNDLED_GATE, BUNDLED_MODEL
-from castgan.reports.safety import safety_table
+from castgan.reports.safety import safety_tables
 from castgan.reports.tables import medians_table
 from castgan.studies.architectures import GENERATORS, ArchitecturesSettings, compare_architectures
 from castgan.studies.safety import SafetySettings, study_safety
 from castgan.training.loop import Run
-from castgan.translation.inference import Model
+from castgan.translation.suppressor import Suppressor
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,10 @@ def safety(arguments: list[str]) -> int:
 
     keep_freed_memory()
     paths = {str(path): path for path in flags.models} or {"The bundled model": BUNDLED_MODEL}
-    models = {name: Model(path, "remove", flags.device) for name, path in paths.items()}
-    gate, out = Model(flags.gate or BUNDLED_GATE, "detect", flags.device), flags.folder("outputs", "safety")
+    models = {
+        name: Suppressor(path, gate=flags.gate or BUNDLED_GATE, device=flags.device) for name, path in paths.items()
+    }
+    out = flags.folder("outputs", "safety")
     with or_phantoms(flags, settings.phantoms, paired=False) as sources:
-        results = study_safety(settings, sources, models, gate, out, flags.backbone)
-    return show(results, {name: safety_table(found) for name, found in results["models"].items()}, out, flags.json)
+        results = study_safety(settings, sources, models, out, flags.backbone)
+    return show(results, safety_tables(results), out, flags.json)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import albumentations
+import cv2
 import numpy as np
 
 Augmentation = Literal["none", "flip", "full"]
@@ -25,3 +26,21 @@ class Augmenter:
         self.steps.set_random_seed(seed)
         changed = self.steps(image=images, mask=area)
         return changed["image"], changed["mask"]
+
+
+class Degrader:
+    """What viewers and exports do to a picture: equalising, noise, small and stretched copies, and compression."""
+
+    def __init__(self) -> None:
+        self.steps = albumentations.Compose(
+            [
+                albumentations.CLAHE(clip_limit=(1.5, 5), tile_grid_size=(6, 6), p=0.12),
+                albumentations.GaussNoise(std_range=(0.003, 0.025), p=0.3),
+                albumentations.Downscale((0.4, 0.9), {"downscale": cv2.INTER_AREA, "upscale": cv2.INTER_CUBIC}, p=0.2),
+                albumentations.ImageCompression(quality_range=(35, 90), p=0.2),
+            ]
+        )
+
+    def __call__(self, grey: np.ndarray, seed: int) -> np.ndarray:
+        self.steps.set_random_seed(seed)
+        return self.steps(image=np.ascontiguousarray(grey))["image"].clip(0, 1)

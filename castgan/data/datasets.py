@@ -10,6 +10,7 @@ from castgan.data.augmentation import Augmentation, Augmenter
 from castgan.data.rows import read_greys
 from castgan.data.sampling import Order
 from castgan.imaging.geometry import Placement
+from castgan.imaging.view import ViewName
 
 Example = dict[str, Tensor]
 
@@ -18,16 +19,22 @@ class Canvases:
     """An endless, seeded series of a table's rows, placed on the canvas and augmented."""
 
     def __init__(
-        self, table: pd.DataFrame, weights: np.ndarray, size: int, augmentation: Augmentation, seed: tuple[int, ...]
+        self,
+        table: pd.DataFrame,
+        weights: np.ndarray,
+        size: int,
+        augmentation: Augmentation,
+        seed: tuple[int, ...],
+        view: ViewName = "shown",
     ) -> None:
         self.rows = table.to_dict("records")
         self.order = Order(weights, seed)
         self.augment = Augmenter(augmentation)
-        self.size, self.seed = size, seed
+        self.size, self.seed, self.view = size, seed, view
 
     def __getitem__(self, draw: int) -> tuple[Tensor, Tensor]:
         """The row's images as (N, size, size), and the mask of the area that is not padding."""
-        images = read_greys(self.rows[self.order[draw]])
+        images = read_greys(self.rows[self.order[draw]], view=self.view)
         placement = Placement(images[0].shape, self.size)
         canvases = np.dstack([placement.place(image) for image in images]).clip(0, 1)
         area = np.zeros((self.size, self.size), np.uint8)

@@ -11,7 +11,9 @@ import pandas as pd
 from castgan.errors import ImageError, UsageError
 from castgan.imaging.files import read_image
 from castgan.imaging.geometry import shrunk
+from castgan.imaging.pairs import on_one_scale
 from castgan.imaging.radiograph import Radiograph
+from castgan.imaging.view import ViewName, view_of
 from castgan.pipeline import THREADS
 
 Row = dict[str, str]
@@ -32,11 +34,14 @@ def read_row(row: Row) -> list[Radiograph]:
     return [image, target]
 
 
-def read_greys(row: Row, side: int | None = None) -> list[np.ndarray]:
+def read_greys(row: Row, side: int | None = None, view: ViewName = "shown") -> list[np.ndarray]:
     """The row's images on one grey scale, and no longer than `side`."""
     images = read_row(row)
-    alike = images[0].pixels.dtype == images[-1].pixels.dtype
-    greys = [image.grey(max(each.white for each in images) if alike else None) for image in images]
+    if len(images) == 2:
+        images = list(on_one_scale(*images))
+    greys = [image.grey(windowed=view == "shown") for image in images]
+    if view == "standard":
+        greys = list(map(view_of(images[0], view).of, greys))
     return [shrunk(grey, side) for grey in greys] if side else greys
 
 

@@ -10,8 +10,9 @@ from numpy.random import Generator
 from torch import Tensor
 
 from castgan.data.datasets import Example, Examples
+from castgan.data.rows import Row
 from castgan.data.sampling import Order, matching_weights, source_weights
-from castgan.data.views import View, preload, view
+from castgan.data.views import Cutout, Framing, cut_out, load, preload
 from castgan.simulation.casts import add_cast
 from castgan.simulation.export import exported
 from castgan.simulation.fields import ramp
@@ -20,18 +21,8 @@ from castgan.simulation.limb import Limb
 
 NEIGHBOUR_SHARE = 0.12
 REAL_PROBE_SHARE = 0.3  # with many more, a network learns to know real casts and to leave their texture on
-INVERTED_SHARE = 0.25
 
 BoneFinder = Callable[[np.ndarray, Limb], np.ndarray]
-
-
-@dataclass(frozen=True)
-class Framing:
-    size: int
-    crop: int
-    source_balance: float
-    seed: int
-    training: bool
 
 
 @dataclass(frozen=True)
@@ -52,11 +43,12 @@ class Views:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def draw(self, number: int, random: Generator, widen: bool = False) -> View:
+    def row(self, number: int) -> Row:
+        return self.rows[self.order[number]]
+
+    def draw(self, number: int, random: Generator, widen: bool = False) -> Cutout:
         framing = self.framing
-        return view(
-            self.rows[self.order[number]], framing.size, framing.crop, random if framing.training else None, widen
-        )
+        return cut_out(load(self.row(number), framing), framing, random if framing.training else None, widen=widen)
 
 
 class ViewExamples(Examples):
@@ -64,7 +56,7 @@ class ViewExamples(Examples):
 
     def preload(self) -> None:
         for views in self.views:
-            preload(views.rows, views.framing.size, views.framing.crop)
+            preload(views.rows, views.framing)
 
 
 class MixedExamples(ViewExamples):
@@ -128,41 +120,13 @@ class UnpairedViews(ViewExamples):
         return {"cast": as_tensor(cast.images[0]), "clean": as_tensor(clean.images[0])}
 
 
-class LabelledExamples(ViewExamples):
-    """Whole images, half of them with a cast and some inverted, with those two `answers`.
-
-    Nearly every real cast hides a fracture, and simulated ones need not.
-    """
-
-    def __init__(self, table: pd.DataFrame, framing: Framing, simulated_share: float) -> None:
-        self.clean, self.casts = Views(cast_free(table), framing, 1), Views(table[table["cast"] == "1"], framing, 2)
-        self.views = [self.clean, self.casts]
-        self.simulated_share, self.framing = simulated_share if self.casts else 1, framing
-        self.epoch_length = len(table)
-
-    def __getitem__(self, draw: int) -> Example:
-        random, (number, has_cast) = np.random.default_rng([self.framing.seed, draw]), divmod(draw, 2)
-        if has_cast and random.random() >= self.simulated_share:
-            seen = self.casts.draw(number, random)
-            image = seen.images[0]
-        else:
-            seen = self.clean.draw(number, random)
-            image = with_lesions(seen, random) if self.framing.training else seen.images[0]
-            has_cast = bool(has_cast and seen.limb)
-            image = with_cast(image, seen, random) if has_cast else image
-        image = exported([image], seen.area, random)[0] if self.framing.training else image
-        if is_inverted := random.random() < INVERTED_SHARE:
-            image = np.where(seen.area | (random.random() < 0.5), 1 - image, image)
-        return {"image": as_tensor(image), "answers": torch.tensor([has_cast, is_inverted], dtype=torch.float32)}
-
-
 def cast_free(table: pd.DataFrame) -> pd.DataFrame:
     """The rows without a cast, or failing those, the targets of pairs."""
     clean, pairs = table[table["cast"] == "0"], table[table["target"] != ""]
     return pairs if clean.empty else clean
 
 
-def with_lesions(seen: View, random: Generator, find_bone: BoneFinder = bare_bone_likelihood) -> np.ndarray:
+def with_lesions(seen: Cutout, random: Generator, find_bone: BoneFinder = bare_bone_likelihood) -> np.ndarray:
     clean, limb = seen.images[-1], seen.limb
     return add_lesions(clean, find_bone(clean, limb), limb, random) if limb else clean
 
@@ -175,13 +139,13 @@ def _probed(
     return add(cast, find_bone(anatomy, limb), limb, random, int(random.integers(2, 6))) if limb else cast
 
 
-def _beside(limb: Limb, other: View, random: Generator) -> np.ndarray:
+def _beside(limb: Limb, other: Cutout, random: Generator) -> np.ndarray:
     """Anatomy next to the cast, such as the chest or a helper's hand. It must come through unchanged."""
     anatomy = (other.images[-1] - (other.limb.air if other.limb else 0)).clip(0) * random.uniform(0.7, 1.8)
     return anatomy.clip(0, 1) * ramp((limb.maps[..., 0] - random.uniform(15, 45)) / 10)
 
 
-def with_cast(clean: np.ndarray, seen: View, random: Generator) -> np.ndarray:
+def with_cast(clean: np.ndarray, seen: Cutout, random: Generator) -> np.ndarray:
     return np.where(seen.area, add_cast(clean, random, seen.limb), clean) if seen.limb else clean
 
 

@@ -10,7 +10,8 @@ from castgan.data.layouts import read_layout
 from castgan.data.manifest import complete
 from castgan.data.splits import recorded_split, refuse_leaks, without_excluded
 from castgan.errors import UsageError
-from castgan.imaging.files import PICTURE_SUFFIXES, dicom
+from castgan.imaging.files import dicom
+from castgan.imaging.pictures import PICTURE_SUFFIXES
 from castgan.runs import file_digest, read_json
 
 PROVENANCE = "provenance.json"

@@ -10,8 +10,9 @@ import pandas as pd
 
 from castgan import runs
 from castgan.errors import ImageError
-from castgan.imaging.files import encode, read_image
+from castgan.imaging.files import read_image
 from castgan.imaging.geometry import Placement, shrunk
+from castgan.imaging.pictures import encode
 from castgan.imaging.radiograph import Radiograph, in_8_bits
 from castgan.pipeline import overlapped
 from castgan.reports.progress import tracked
@@ -26,7 +27,8 @@ class Version:
     rows: Collection[int]
     recipe: str
     """Text that changes whenever `treat` would give another result."""
-    treat: Callable[[np.ndarray], np.ndarray]
+    treat: Callable[[Radiograph], np.ndarray]
+    """Gives the grey image to export."""
 
 
 def export(
@@ -36,7 +38,7 @@ def export(
 
     Files are named for their source's bytes and their recipe, so an image is decoded only if one is missing.
     """
-    versions = {ORIGINAL: Version(table.index, "", np.asarray)} | (versions or {})
+    versions = {ORIGINAL: Version(table.index, "", lambda image: image.grey())} | (versions or {})
     writing = threading.Lock()
 
     def read(row: int) -> tuple[dict, Radiograph | None]:
@@ -55,9 +57,8 @@ def export(
 
     def treat(loaded: tuple[dict, Radiograph | None]) -> tuple[dict, dict[Path, np.ndarray]]:
         found, image = loaded
-        grey = image.grey() if image else None
         missing = {name: file for name, file in found["files"].items() if not file.exists()}
-        return found, {file: versions[name].treat(grey) for name, file in missing.items() if grey is not None}
+        return found, {file: versions[name].treat(image) for name, file in missing.items() if image}
 
     def write(treated: tuple[dict, dict[Path, np.ndarray]]) -> dict:
         found, greys = treated
@@ -73,9 +74,9 @@ def export(
     return pd.DataFrame(rows, table.index, [*versions, "fingerprints", "fault"], dtype=object).fillna("")
 
 
-def squared(grey: np.ndarray) -> np.ndarray:
+def squared(image: Radiograph) -> np.ndarray:
     """ultralytics' classifiers crop the centre of any other shape, which can cut a cast off."""
-    return Placement(grey.shape, max(grey.shape)).place(grey)
+    return Placement(image.shape, max(image.shape)).place(image.grey())
 
 
 def _digest(path: Path) -> str:

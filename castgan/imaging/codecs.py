@@ -7,7 +7,9 @@ from typing import Any
 
 from pydicom import uid
 
-SYNTAXES = (uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEGLSNearLossless)
+HIGH_THROUGHPUT = (uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K)
+SYNTAXES = (uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1, *uid.JPEGLSTransferSyntaxes, *HIGH_THROUGHPUT)
+PYDICOMS_SYNTAXES = (uid.RLELossless, uid.JPEGBaseline8Bit, uid.JPEG2000Lossless, uid.JPEG2000)
 END_OF_IMAGE = b"\xff\xd9"
 
 
@@ -23,7 +25,9 @@ def decode_frame(frame: bytes, runner: Any) -> bytes:
     if runner.transfer_syntax in uid.JPEGLSTransferSyntaxes:
         pixels = imagecodecs.jpegls_decode(frame)
     else:
-        pixels = imagecodecs.jpeg8_decode(frame)
+        pixels = (imagecodecs.jpeg2k_decode if runner.transfer_syntax in HIGH_THROUGHPUT else imagecodecs.jpeg8_decode)(
+            frame
+        )
         if runner.samples_per_pixel == 3:
             runner.set_option("photometric_interpretation", "RGB")
     runner.set_options(bits_allocated=8 * pixels.itemsize, planar_configuration=0)

@@ -12,7 +12,6 @@ from castgan.errors import ImageError
 from castgan.imaging.dicom import Dicom
 
 SERIES_NUMBER_OFFSET = 5000
-SMALL_CHANGE = 0.02  # of the window
 LOSSY_SYNTAXES = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless)
 STALE = (
     "PixelData",
@@ -40,12 +39,13 @@ class Derivation:
 
 def encode_derived(image: Dicom, derivation: Derivation) -> bytes:
     """The new UIDs follow from the source's and the recipe, so a second run gives the same file."""
-    source, stored = image.dataset, _stored(image)
+    source, stored = image.dataset, image.stored.astype(image.stored.dtype.newbyteorder("<"))
     try:
         dataset = Dataset({element.tag: element for element in source if element.keyword not in STALE})
         dataset.remove_private_tags()
         _describe(dataset, source, derivation, hashlib.sha256(stored.tobytes()).hexdigest())
-        if source.file_meta.TransferSyntaxUID in LOSSY_SYNTAXES:
+        dataset.add_new("HighBit", "US", source.BitsStored - 1)
+        if _was_lossy(source):
             dataset.LossyImageCompression = "01"
         if not source.original_encoding[1]:
             dataset.walk(_to_little_endian)
@@ -55,25 +55,20 @@ def encode_derived(image: Dicom, derivation: Derivation) -> bytes:
         dataset.file_meta = FileMetaDataset()
         dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
         dcmwrite(file := io.BytesIO(), dataset, enforce_file_format=True)
-    except Exception as error:  # pydicom raises many kinds, and quotes the values of tags
-        raise ImageError(f"its DICOM header is damaged, and cannot be written again ({type(error).__name__})") from None
+    except MemoryError:
+        raise
+    except Exception:  # pydicom raises many kinds, and quotes the values of tags
+        raise ImageError("its DICOM header is damaged, and cannot be written again") from None
     return file.getvalue()
 
 
-def _stored(image: Dicom) -> np.ndarray:
-    """The values that a viewer shows as `image.pixels`."""
-    shown, order = np.unique(image.shown, return_index=True)
-    # Where the window clips many levels to one grey, take the level at its edge.
-    order[0 if image.shown[0] < image.shown[-1] else -1] = (image.shown == image.shown[0]).sum() - 1
-    level_of = np.rint(np.interp(np.arange(image.white + 1), shown, image.levels[order])).astype(np.float32)
-    kind = f"<{'i' if image.dataset.PixelRepresentation else 'u'}{image.dataset.BitsAllocated // 8}"
-    before = image.shown.take(image.stored.astype(np.int32) - image.levels[0], mode="clip")
-    values = level_of.take(image.pixels)
-    # What the window hides is kept, unless the change is large enough that it must come into view.
-    hidden = image.stored - level_of.take(before)
-    values += hidden * (1 - np.abs(image.pixels - before.astype(np.float32)) / (SMALL_CHANGE * image.white)).clip(0)
-    is_padding = image.stored == image.dataset.get("PixelPaddingValue", np.inf)
-    return np.where(is_padding, image.stored, np.rint(values).clip(image.levels[0], image.levels[-1])).astype(kind)
+def _was_lossy(source: Dataset) -> bool:
+    syntax = source.file_meta.TransferSyntaxUID
+    if syntax not in uid.JPEG2000TransferSyntaxes:
+        return syntax in LOSSY_SYNTAXES
+    # The coding style names the wavelet (ISO 15444-1 A.6.1). Even a reversible stream can have been cut short.
+    is_irreversible = source.PixelData[source.PixelData.index(b"\xff\x52") + 13] == 0
+    return is_irreversible or (syntax in (uid.JPEG2000, uid.HTJ2K) and source.get("LossyImageCompression") != "00")
 
 
 def _describe(dataset: Dataset, source: Dataset, derivation: Derivation, pixels: str) -> None:

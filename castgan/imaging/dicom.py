@@ -1,18 +1,21 @@
-"""Read a DICOM radiograph as a viewer shows it."""
+"""Read a DICOM radiograph."""
 
 import io
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 import numpy as np
 from pydicom import Dataset, dcmread, uid
-from pydicom.pixels import apply_modality_lut, apply_windowing, get_decoder, pixel_array
+from pydicom.pixels import get_decoder, pixel_array
 
 from castgan.errors import ImageError
 from castgan.imaging import codecs
-from castgan.imaging.radiograph import Radiograph, require_within_limit, white_for
+from castgan.imaging.greyscale import Greyscale
+from castgan.imaging.hidden import is_padding, off_padding, shutter_opening
+from castgan.imaging.radiograph import Radiograph, Spacing, require_within_limit
 
 RADIOGRAPH_CLASSES = (
     uid.ComputedRadiographyImageStorage,
@@ -24,6 +27,7 @@ RADIOGRAPH_CLASSES = (
     uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
 )
 RADIOGRAPH_MODALITIES = ("CR", "DX", "RG", "DR", "SC", "OT", "")
+SUPPRESSED_TITLE = "Cast suppressed by castgan"
 
 warnings.filterwarnings("ignore", module="pydicom")  # it quotes the values of tags, which can be a patient's
 for syntax in codecs.SYNTAXES:
@@ -36,15 +40,54 @@ class Dicom(Radiograph):
 
     dataset: Dataset
     stored: np.ndarray
-    levels: np.ndarray
-    """Every value that the file could store, in order."""
-    shown: np.ndarray
-    """What a viewer shows for each of them."""
+    shown: Greyscale
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.stored
 
     @property
     def body_part(self) -> str:
         regions = self.dataset.get("AnatomicRegionSequence") or [Dataset()]
         return str(self.dataset.get("BodyPartExamined") or regions[0].get("CodeMeaning") or "")
+
+    @property
+    def is_suppressed(self) -> bool:
+        """Any one of the marks will do, since an anonymiser may have removed the others."""
+        marks = (self.dataset.get(name) for name in ("DerivationDescription", "SeriesDescription", "ImageComments"))
+        return any(str(mark).startswith(SUPPRESSED_TITLE) for mark in marks)
+
+    @property
+    def is_unprocessed(self) -> bool:
+        is_for_processing = (
+            self.dataset.get("PresentationIntentType") == "FOR PROCESSING"
+            or _sop_class(self.dataset) == uid.DigitalXRayImageStorageForProcessing
+        )
+        return is_for_processing and self.dataset.get("PixelIntensityRelationship") != "LOG"
+
+    @cached_property
+    def exposed(self) -> np.ndarray | None:
+        padding, opening = is_padding(self.dataset, self.stored), shutter_opening(self.dataset)
+        if padding is None:
+            return opening
+        return ~padding if opening is None else opening & ~padding
+
+    def grey(self, windowed: bool = True) -> np.ndarray:
+        return super().grey() if windowed or self.stored.ndim == 3 else self._unwindowed.of(self.stored)
+
+    def changed_by(self, change: np.ndarray, windowed: bool = True) -> Self:
+        if self.stored.ndim == 3:  # colour has no window
+            return self.holding(super().changed_by(change).pixels)
+        changed = (self.shown if windowed else self._unwindowed).changed(self.stored, change)
+        return self.holding(off_padding(self.dataset, self.stored, changed))
+
+    def holding(self, stored: np.ndarray) -> Self:
+        """This file with other values."""
+        return replace(self, pixels=self.shown.of(stored), stored=stored)
+
+    @cached_property
+    def _unwindowed(self) -> Greyscale:
+        return Greyscale.unwindowed(self.dataset)
 
 
 def read_header(file: Path | BinaryIO) -> Dataset:
@@ -78,50 +121,49 @@ def decode_dicom(content: bytes) -> Dicom:
     try:
         require_radiograph(read_header(io.BytesIO(content)))
         dataset = dcmread(io.BytesIO(content), force=True)
-        syntax = dataset.file_meta.setdefault("TransferSyntaxUID", _syntax_without_meta(dataset)).value
-        stored = pixel_array(dataset, decoding_plugin="castgan" if syntax in codecs.SYNTAXES else "")
-        if stored.shape[:2] != (dataset.Rows, dataset.Columns):
-            raise ImageError("a damaged DICOM file: it holds more pixels than its header says")
-        bits = dataset.BitsStored
-        levels = np.arange(2**bits) - (2 ** (bits - 1) if dataset.PixelRepresentation else 0)
-        shown, white = _shown(dataset, levels, stored)
-        pixels = shown.take(stored.astype(np.int32) - levels[0], mode="clip")
-    except ImageError:
-        raise
-    except Exception as error:  # pydicom and its decoders raise many kinds
-        raise ImageError(f"a damaged or truncated DICOM file ({' '.join(str(error).split())[:160]})") from None
-    return Dicom(pixels, white, dataset=dataset, stored=stored, levels=levels, shown=shown)
-
-
-def _shown(dataset: Dataset, levels: np.ndarray, stored: np.ndarray) -> tuple[np.ndarray, int]:
-    values, white = apply_modality_lut(levels, dataset).astype(float), 65535
-    if dataset.SamplesPerPixel == 3:
-        shares, white = levels / levels[-1], int(levels[-1])
-    elif tables := dataset.get("VOILUTSequence"):
-        # pydicom's apply_voi overflows on 8-bit tables of more than 256 entries.
-        (_, first, bits), data = tables[0].LUTDescriptor, tables[0].LUTData
-        table = (
-            np.frombuffer(data, "<u2" if dataset.original_encoding[1] else ">u2") if isinstance(data, bytes) else data
+        stored = _stored(dataset)
+        padding = is_padding(dataset, stored)
+        shown = Greyscale.shown(dataset, stored if padding is None else stored[~padding])
+        return Dicom(
+            shown.of(stored), shown.white, spacing=_spacing(dataset), dataset=dataset, stored=stored, shown=shown
         )
-        shares = np.take(table, np.rint(values).astype(int) - first, mode="clip") / (2**bits - 1)
-    elif dataset.get("WindowCenter") is not None and dataset.get("WindowWidth"):
-        black, *windowed, top = apply_windowing(np.concatenate([[-1e9], values, [1e9]]), dataset).tolist()
-        shares = (np.array(windowed) - black) / (top - black)
-    elif tables := dataset.get("ModalityLUTSequence"):
-        shares = values / (2 ** tables[0].LUTDescriptor[2] - 1)
-    else:
-        # As for a PNG: the bits that are in use span black to white.
-        used = stored[stored != dataset.PixelPaddingValue] if dataset.get("PixelPaddingValue") else stored
-        ends = np.array([used.min(), used.max()] if used.size else [0, 0], int) - levels[0]
-        if not 64 <= np.ptp(values[ends]) <= 65535:  # rescaled to some physical unit
-            values = levels if values[-1] > values[0] else levels[::-1]
-        lowest, highest = sorted(np.rint(values[ends]).astype(int).tolist())
-        black = -(1 << (-lowest - 1).bit_length()) if lowest < 0 else 0
-        white = min(white_for(highest - black), len(levels) - 1 if np.array_equal(values, levels) else 65535)
-        shares = (values - black) / white
-    if dataset.PhotometricInterpretation == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE":
-        shares = 1 - shares
-    return np.rint(shares.clip(0, 1) * white).astype(np.uint8 if white == 255 else np.uint16), white
+    except (ImageError, MemoryError):
+        raise
+    except Exception:  # pydicom and its decoders raise many kinds, and quote the values of tags
+        raise ImageError("a damaged or truncated DICOM file") from None
+
+
+def _stored(dataset: Dataset) -> np.ndarray:
+    syntax = dataset.file_meta.setdefault("TransferSyntaxUID", _syntax_without_meta(dataset)).value
+    if syntax not in (*uid.UncompressedTransferSyntaxes, *codecs.SYNTAXES, *codecs.PYDICOMS_SYNTAXES):
+        raise ImageError(f"castgan cannot read its compression, {syntax.name}: export it uncompressed")
+    if not dataset.get("PixelData"):
+        raise ImageError("a damaged or truncated DICOM file: it holds no pixels")
+    if dataset.get("NumberOfFrames", 1) is None:
+        del dataset.NumberOfFrames
+    plugin = "castgan" if syntax in codecs.SYNTAXES else ""
+    words = pixel_array(dataset, decoding_plugin=plugin, correct_unused_bits=False)
+    if words.shape[:2] != (dataset.Rows, dataset.Columns):
+        raise ImageError("a damaged DICOM file: it holds more pixels than its header says")
+    return _bits_in_use(words.astype(f"{words.dtype.kind}{dataset.BitsAllocated // 8}", copy=False), dataset)
+
+
+def _bits_in_use(words: np.ndarray, dataset: Dataset) -> np.ndarray:
+    """pydicom takes the lowest bits, wherever High Bit puts them."""
+    unused = dataset.BitsAllocated - dataset.BitsStored
+    below = min(max((dataset.get("HighBit") or 0) + 1 - dataset.BitsStored, 0), unused)
+    lowest = (words << unused) >> unused
+    if not below or (np.array_equal(lowest, words) and (words & (2**below - 1)).any()):
+        return lowest  # a decoder has moved them already, or High Bit is wrong
+    return (words << (unused - below)) >> unused
+
+
+def _spacing(dataset: Dataset) -> Spacing | None:
+    try:
+        down_mm, across_mm = dataset.get("PixelSpacing") or dataset.get("ImagerPixelSpacing")
+        return Spacing((10 / float(across_mm), 10 / float(down_mm)), "cm")
+    except (TypeError, ValueError, ZeroDivisionError):
+        return None
 
 
 def _sop_class(header: Dataset) -> uid.UID:

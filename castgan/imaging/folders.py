@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from castgan.errors import UsageError
-from castgan.imaging.files import DICOM_SUFFIXES, PICTURE_SUFFIXES, dicom, is_dicom
+from castgan.imaging.files import DICOM_SUFFIXES, dicom, is_dicom
+from castgan.imaging.pictures import PICTURE_SUFFIXES
 
 
 @dataclass

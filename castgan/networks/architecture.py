@@ -5,7 +5,7 @@ from typing import Literal
 
 from torch import nn
 
-from castgan.networks.gate import Gate
+from castgan.networks.gate import MappingGate, SmallGate
 from castgan.networks.layernet import LayerNet
 from castgan.networks.layers import Norm
 from castgan.networks.resnet import ResNet
@@ -17,7 +17,7 @@ LEVELS: dict[GeneratorName, int] = {"unet256": 8, "unet512": 9, "unet1024": 10, 
 
 @dataclass(frozen=True)
 class Architecture:
-    family: Literal["unet", "resnet", "layer", "gate", "timm"]
+    family: Literal["unet", "resnet", "layer", "gate", "mapping gate", "timm"]
     depth: int
     """The levels of a U-Net, or the blocks of a ResNet."""
     width: int = 64
@@ -33,13 +33,15 @@ class Architecture:
     @property
     def stride(self) -> int:
         """The canvas must be a multiple of this."""
-        return {"unet": 2**self.depth, "resnet": 4}.get(self.family, 1)
+        return {"unet": 2**self.depth, "resnet": 4, "mapping gate": 32}.get(self.family, 1)
 
     def build(self, dropout: float = 0) -> nn.Module:
         if self.family in ("layer", "gate"):
             growth = [max(2 * level, 1) if self.family == "layer" else level + 1 for level in range(self.depth)]
             widths = [min(self.width * factor, self.max_width) for factor in growth]
-            return LayerNet(widths) if self.family == "layer" else Gate(widths)
+            return LayerNet(widths) if self.family == "layer" else SmallGate(widths)
+        if self.family == "mapping gate":
+            return MappingGate(self.width)
         channels = self.in_channels, self.out_channels
         if self.family == "timm":
             from castgan.networks.classifier import Classifier  # timm would slow every start

@@ -13,11 +13,11 @@ from castgan.errors import UsageError
 VGG16 = "vgg16.tv_in1k"
 
 
-def pretrained(name: str, file: Path | None) -> nn.Module:
+def pretrained(name: str, file: Path | None, channels: int = 3) -> nn.Module:
     """A frozen network with its real weights, from `file` or the Hugging Face hub; never random ones."""
     with torch.device("meta"):  # VGG16's random start would take seconds
-        network = timm.create_model(name)
-    load_imagenet(network.to_empty(device="cpu"), name, file)
+        network = timm.create_model(name, in_chans=channels)
+    load_imagenet(network.to_empty(device="cpu"), name, file, channels)
     return network.eval().requires_grad_(False)
 
 

@@ -15,7 +15,7 @@ OPSET = 18
 
 
 class Portable(nn.Module):
-    """`translation.inference.Model.translate` in operations that ONNX has. Images are (1, 1, H, W) from 0 to 1."""
+    """`translation.inference.Model.result` in operations that ONNX has. Images are (1, 1, H, W) from 0 to 1."""
 
     def __init__(self, weights: Weights) -> None:
         super().__init__()

@@ -11,11 +11,12 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from castgan.errors import UsageError
+from castgan.imaging.view import ViewName
 from castgan.networks.architecture import Architecture
 from castgan.networks.upstream import read_upstream
 from castgan.runs import file_digest, require_known_format, write_bytes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BEST = "best.safetensors"
 Role = Literal["remove", "paint", "detect", "classify"]
 BUNDLED_MODEL = Path(__file__).parents[1] / "bundled" / "suppressor.safetensors"
@@ -34,6 +35,9 @@ class Weights:
     """Pixel fingerprints of the images that trained or picked these weights, or any that they descend from."""
     details: dict[str, Any] = field(default_factory=dict)
     """A classifier's classes, and its preprocessing besides `size`."""
+    view: ViewName = "shown"
+    is_checked: bool = False
+    """Whether castgan checks each result before it is written: for the bundled model, and all that start from it."""
 
     def network(self, role: Role) -> nn.Module:
         if role not in self.networks:
@@ -57,7 +61,8 @@ class Weights:
         description = {
             "format_version": FORMAT_VERSION,
             "architecture": asdict(self.architecture),
-            "preprocessing": {"size": self.size} | self.details,
+            "preprocessing": {"size": self.size, "view": self.view} | self.details,
+            "checked": self.is_checked,
             "provenance": self.provenance,
         }
         write_bytes(path, save(tensors, metadata={"castgan": json.dumps(description)}))
@@ -96,4 +101,5 @@ def load_weights(model: Path) -> Weights:
         role, _, name = key.partition(".")
         networks.setdefault(role, {})[name] = tensor.float() if tensor.is_floating_point() else tensor
     details = description["preprocessing"]
-    return Weights(architecture, details.pop("size"), networks, description["provenance"], seen, details)
+    size, view, is_checked = details.pop("size"), details.pop("view", "shown"), description.get("checked", False)
+    return Weights(architecture, size, networks, description["provenance"], seen, details, view, is_checked)

@@ -16,7 +16,7 @@ from castgan.runs import write_bytes
 
 PAGE, PICTURES = "report.html", ".castgan-review"
 SIDE_PX, JPEG_QUALITY = 1600, 90
-ORDER = ("suppressed", "failed", "copied")
+ORDER = ("suppressed", "declined", "failed", "copied")
 
 
 class Review:

@@ -24,7 +24,7 @@ from castgan.settings import Settings
 from castgan.studies.workbench import Workbench
 from castgan.training.classifier import ClassifierSettings, Task
 from castgan.translation.classification import Ensemble
-from castgan.translation.inference import Model
+from castgan.translation.suppressor import Suppressor
 
 SUPPRESSED = "Suppressed"
 VERSIONS = (ORIGINAL, SUPPRESSED)
@@ -58,7 +58,7 @@ class Study(ABC, Generic[Chosen]):
     everything: pd.DataFrame
     """All rows of the data, used or not."""
     bench: Workbench
-    suppressor: Model
+    suppressor: Suppressor
     decoded: dict[str, np.ndarray] = field(default_factory=dict)
 
     @abstractmethod
@@ -73,11 +73,11 @@ class Study(ABC, Generic[Chosen]):
     def export(self, table: pd.DataFrame, size: int, tested: pd.DataFrame, equalise: bool = False) -> pd.DataFrame:
         """Add each version's file, and `unseen_cast`. Only the casts among `tested` are suppressed."""
         finish, recipe = (equalised, "equalised") if equalise else (np.asarray, "")
-        casts, translate = tested.index[tested["cast"] == "1"], self.suppressor.translate
+        casts, without_cast = tested.index[tested["cast"] == "1"], self.suppressor.without_cast
         versions = {
-            ORIGINAL: Version(table.index, recipe, finish),
+            ORIGINAL: Version(table.index, recipe, lambda image: finish(image.grey())),
             SUPPRESSED: Version(
-                casts, f"{recipe} {self.suppressor.recipe}".strip(), lambda grey: finish(translate(grey))
+                casts, f"{recipe} {self.suppressor.recipe}".strip(), lambda image: finish(without_cast(image))
             ),
         }
         table = self.bench.export(table, size, versions)

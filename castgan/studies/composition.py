@@ -11,6 +11,7 @@ from castgan import __version__
 from castgan.data.sources import Sources
 from castgan.detection.exports import ORIGINAL, Version
 from castgan.errors import ImageError
+from castgan.imaging.radiograph import Radiograph
 from castgan.simulation.casts import add_cast
 from castgan.simulation.fields import seeded_by
 from castgan.studies.comparison import Comparison, report_detectors
@@ -25,7 +26,11 @@ def study_composition(
     """Without a `painter`, synthetic casts come from the simulator."""
     plan = TrainingSets(settings, sources)
     to_paint = plan.clean[: plan.count(max(settings.synthetic_percents, default=0))]
-    recipe, paint = (painter.recipe, painter.translate) if painter else (f"simulator {__version__}", _simulated)
+    recipe, paint = (
+        (painter.recipe, lambda image: painter.translate(image.grey()))
+        if painter
+        else (f"simulator {__version__}", _simulated)
+    )
     exported = bench.export(plan.table, settings.size, {PAINTED: Version(to_paint, recipe, paint)})
     test, left_out = unseen_test_rows(exported, painter.seen if painter else frozenset(), settings.network)
 
@@ -40,7 +45,8 @@ def study_composition(
     return report_detectors("composition", plan.settings, sets, comparison, facts, examples, out)
 
 
-def _simulated(grey: np.ndarray) -> np.ndarray:
+def _simulated(image: Radiograph) -> np.ndarray:
+    grey = image.grey()
     with suppress(ImageError):  # no limb to wrap
         return add_cast(grey, seeded_by(grey, 0))
     return grey

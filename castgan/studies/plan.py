@@ -9,7 +9,7 @@ from castgan import runs
 from castgan.data.labels import label_file, require_labels
 from castgan.data.sources import Sources
 from castgan.data.splits import with_three_parts
-from castgan.networks.weights import BUNDLED_MODEL
+from castgan.networks.weights import BUNDLED_GATE, BUNDLED_MODEL
 from castgan.settings import read_recipe
 
 DONE = ".done"
@@ -65,5 +65,11 @@ def plan_experiments(sources: Sources, recipe: Path | None, out: Path, gpus: int
         ("--data", manifest, "--detectors", out / "detectors", "--model", cyclegan),
     )
     add("study composition", sections, [labels_key, cyclegan.name], *shared)
-    add("study preprocessing", sections, [labels_key, pix2pix.name, runs.file_digest(BUNDLED_MODEL)], *shared, pix2pix)
+    add(
+        "study preprocessing",
+        sections,
+        [labels_key, pix2pix.name, *map(runs.file_digest, (BUNDLED_MODEL, BUNDLED_GATE))],
+        *shared,
+        pix2pix,
+    )
     return table, stages

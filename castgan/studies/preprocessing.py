@@ -12,13 +12,13 @@ from castgan.metrics.boxes import fuse
 from castgan.studies.comparison import Comparison, report_detectors
 from castgan.studies.training_sets import FULL, TrainingSets, TrainingSetSettings, unseen_test_rows
 from castgan.studies.workbench import Workbench
-from castgan.translation.inference import Model
+from castgan.translation.suppressor import Suppressor
 
 RETRAINED = "Full + suppressed"
 
 
 def study_preprocessing(
-    settings: TrainingSetSettings, sources: Sources, bench: Workbench, models: dict[str, Model], out: Path
+    settings: TrainingSetSettings, sources: Sources, bench: Workbench, models: dict[str, Suppressor], out: Path
 ) -> dict[str, Any]:
     """The last of `models` also suppresses the training casts, for one more detector."""
     plan, teacher = TrainingSets(settings, sources), list(models)[-1]
@@ -27,7 +27,7 @@ def study_preprocessing(
         name: Version(
             casts.index[casts["split"].isin(["test", "train"] if name == teacher else ["test"])],
             model.recipe,
-            model.translate,
+            model.without_cast,
         )
         for name, model in models.items()
     }
@@ -59,7 +59,7 @@ def study_preprocessing(
         conditions |= plain | fused
         families.append(list(plain))
     facts = {
-        "models": {name: model.digest for name, model in models.items()},
+        "models": {name: model.model.digest for name, model in models.items()},
         "retrained_with": teacher,
         "seen_patients_left_out": left_out,
     }

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from castgan.data.rows import read_greys
+from castgan.data.rows import read_greys, read_row
 from castgan.data.sampling import matching_weights
+from castgan.imaging.geometry import shrunk
 from castgan.metrics.perceptual import ResNetFeatures
 from castgan.metrics.statistics import interval, patient_resamples
 from castgan.simulation.probes import PROBE_SIDE_PX
-from castgan.translation.inference import Model
+from castgan.translation.suppressor import Suppressor
 
 
 class FeatureDistance:
@@ -26,9 +27,11 @@ class FeatureDistance:
         )
         self.before = np.array([features(read_greys(row, PROBE_SIDE_PX)[0]) for row in table.to_dict("records")])
 
-    def closed_by(self, model: Model) -> dict[str, Any]:
+    def closed_by(self, suppressor: Suppressor) -> dict[str, Any]:
         casts, after = self.table[self.is_cast].to_dict("records"), self.before.copy()
-        after[self.is_cast] = [self.features(model.translate(read_greys(row, PROBE_SIDE_PX)[0])) for row in casts]
+        after[self.is_cast] = [
+            self.features(shrunk(suppressor.without_cast(read_row(row)[0]), PROBE_SIDE_PX)) for row in casts
+        ]
         closed, patients = partial(self._share_closed, after), self.table["patient"]
         replicates = [closed(rows) for rows in patient_resamples(patients) if len(set(self.is_cast[rows])) == 2]
         sizes = {"n": len(casts), "cast_free": len(patients) - len(casts), "patients": patients.nunique()}

@@ -10,6 +10,7 @@ from castgan.errors import ImageError, UsageError
 from castgan.imaging.files import read_image
 from castgan.imaging.folders import list_images, without_image_suffix
 from castgan.imaging.geometry import Placement
+from castgan.imaging.pairs import on_one_scale
 from castgan.metrics.fidelity import baselines, fidelity
 from castgan.metrics.perceptual import Lpips
 from castgan.metrics.statistics import quartiles
@@ -75,8 +76,8 @@ def _read_all(
         image = read_image(files[name])
         if image.shape != target.shape:
             raise ImageError(f"{files[name]}: its size is {image.shape}, and its target's is {target.shape}")
-        # The target decides what white is, so one bright pixel cannot change a result's scale.
-        images[folder] = image.grey(target.white if image.pixels.dtype == target.pixels.dtype else None)
+        target, image = on_one_scale(target, image, first_decides=True)
+        images[folder] = image.grey()
     return target.grey(), images
 
 

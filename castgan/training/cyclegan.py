@@ -83,8 +83,8 @@ class CycleGAN(Method):
             return UnpairedViews(Views(casts, framing, 1, cast_weights), Views(clean, framing, 2, clean_weights))
         augmentation = settings.augmentation if training else "none"
         return UnpairedExamples(
-            Canvases(casts, cast_weights, settings.size, augmentation, (settings.seed, 1)),
-            Canvases(clean, clean_weights, settings.size, augmentation, (settings.seed, 2)),
+            Canvases(casts, cast_weights, settings.size, augmentation, (settings.seed, 1), settings.view),
+            Canvases(clean, clean_weights, settings.size, augmentation, (settings.seed, 2), settings.view),
         )
 
     def forward(self, batch: Example) -> dict[str, Tensor]:

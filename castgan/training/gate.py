@@ -1,28 +1,42 @@
-"""The cast gate: learn to tell which images have a cast, and which are inverted."""
+"""The cast gate: learn which images have a cast, are inverted or show a trunk, and where the cast and the bones lie."""
 
+from functools import partial
+from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
 import pandas as pd
 import torch
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from castgan.data.datasets import Example, Examples
-from castgan.data.simulated import Framing, LabelledExamples, cast_free
+from castgan.data.gating import GateExamples
+from castgan.data.simulated import as_tensor, cast_free
+from castgan.data.views import Framing
+from castgan.imaging.geometry import Placement
+from castgan.networks import efficientnet
 from castgan.networks.architecture import Architecture
-from castgan.networks.weights import Weights
+from castgan.networks.backbones import pretrained
+from castgan.networks.gate import ANSWERS, MAPS, unpacked
+from castgan.networks.weights import BUNDLED_MODEL, Weights, load_weights
 from castgan.training.method import Method
 from castgan.training.settings import TrainingSettings
 
-LABEL_SMOOTHING = 0.02  # cast labels have errors
+LABEL_SMOOTHING = 0.01  # cast labels have errors
+ANSWER_WEIGHTS, MAP_WEIGHTS = (1, 0.5, 0.3), (1, 2)
+FROZEN_LAYERS = 3  # they hold few weights, and cost half of a backward pass
+CUTOUT_ENLARGEMENT = 1.25  # a field is cut from the cutout, and should not need enlarging
 
 
 class GateSettings(TrainingSettings):
+    pretrained: bool = False
+    """Fine-tune EfficientNet-B0, as for the bundled gate. By default a small network learns from nothing."""
     size: int = Field(default=320, ge=32)
-    """The longer side, in pixels, at which the network sees an image."""
+    """The side, in pixels, at which the network sees an image."""
     width: PositiveInt = 16
-    """Channels in the first of five levels."""
+    """Channels in the first of the small network's five levels, or behind a pretrained gate's maps."""
     epochs: PositiveInt = 20
     batch_size: PositiveInt = 12
     """Images at once in each process."""
@@ -33,12 +47,21 @@ class GateSettings(TrainingSettings):
     simulated_share: float = Field(default=0.6, ge=0, le=1)
     """Share of the casts in training that are simulated. Validation uses the real ones."""
 
+    @model_validator(mode="after")
+    def _canvas_fits(self) -> Self:
+        if self.size % self.architecture.stride:
+            raise ValueError(f"a pretrained gate needs a size that is a multiple of {self.architecture.stride}")
+        return self
+
     @property
     def architecture(self) -> Architecture:
+        if self.pretrained:
+            return Architecture("mapping gate", len(efficientnet.STAGES), self.width)
         return Architecture("gate", 5, self.width, norm="none")
 
     def shaped_like(self, weights: Weights) -> Self:
-        return self.replace(width=weights.architecture.width, size=weights.size or self.size)
+        found, size = weights.architecture, weights.size or self.size
+        return self.replace(pretrained=found.family == "mapping gate", width=found.width, size=size, view=weights.view)
 
 
 class CastGate(Method):
@@ -51,30 +74,64 @@ class CastGate(Method):
         super().__init__()
         self.settings = settings
         self.networks = nn.ModuleDict({"detect": settings.architecture.build()})
+        if settings.pretrained:
+            self._frozen.requires_grad_(False)
+            self.seen_by_teachers = load_weights(BUNDLED_MODEL).seen
+
+    def load_backbones(self, file: Path | None) -> None:
+        if self.settings.pretrained:
+            trunk, imagenet = self.networks["detect"].trunk, pretrained(efficientnet.IMAGENET_NAME, file, channels=1)
+            trunk.load_state_dict(dict(zip(trunk.state_dict(), imagenet.state_dict().values(), strict=False)))
 
     def examples(self, table: pd.DataFrame, training: bool) -> Examples | None:
-        settings = self.settings
-        framing = Framing(settings.size, settings.size, settings.source_balance, settings.seed, training)
-        return None if cast_free(table).empty else LabelledExamples(table, framing, settings.simulated_share * training)
+        if cast_free(table).empty:
+            return None
+        settings, side = self.settings, round(CUTOUT_ENLARGEMENT * self.settings.size)
+        # A crop just under the size lets large images give close views.
+        framing = Framing(side, side - training, settings.source_balance, settings.seed, training, settings.view)
+        placement = partial(Placement, side=settings.size, fit="stretch" if settings.pretrained else "pad")
+        teacher = partial(_removed, load_weights(BUNDLED_MODEL).network("remove")) if settings.pretrained else None
+        return GateExamples(table, framing, settings.simulated_share * training, placement, teacher)
 
     def forward(self, batch: Example) -> dict[str, Tensor]:
+        if self.settings.pretrained:
+            self._frozen.eval()
+        answers, maps = unpacked(self.networks["detect"](batch["image"]), self.settings.size)
         wanted = batch["answers"].clamp(LABEL_SMOOTHING, 1 - LABEL_SMOOTHING)
-        cast, inverted = binary_cross_entropy_with_logits(
-            self.networks["detect"](batch["image"]), wanted, reduction="none"
-        ).T
-        # An inverted image is turned back before the gate is asked about its cast.
-        return {"cast": (cast * (1 - batch["answers"][:, 1])).mean(), "inverted": inverted.mean()}
+        losses = {
+            name: ANSWER_WEIGHTS[index] * _error_where_known(answers[:, index], wanted[:, index])
+            for index, name in enumerate(ANSWERS[: answers.shape[1]])
+        }
+        for index, name in enumerate(MAPS if maps is not None else ()):
+            losses[f"{name}_map"] = MAP_WEIGHTS[index] * _error_where_known(maps[:, index], batch["maps"][:, index])
+        return losses
 
     def measure(self, networks: nn.ModuleDict, batch: Example) -> tuple[dict[str, Tensor], list[Tensor]]:
-        return {"probabilities": networks["detect"](batch["image"]).sigmoid(), "answers": batch["answers"]}, [
-            batch["image"]
-        ]
+        image = batch["image"]
+        answers, maps = unpacked(networks["detect"](image), self.settings.size)
+        pictures = (
+            [] if maps is None else nn.functional.interpolate(2 * maps.sigmoid() - 1, image.shape[2:]).split(1, 1)
+        )
+        return {"errors": (answers[:, :2].sigmoid() - batch["answers"][:, :2]).abs()}, [image, *pictures]
 
     def summarise(self, measurements: dict[str, Tensor]) -> dict[str, float]:
-        cast, inverted = (measurements["probabilities"] - measurements["answers"]).abs().T
-        cast = cast[measurements["answers"][:, 1] == 0]
+        cast, inverted = (errors[~errors.isnan()] for errors in measurements["errors"].T)
         return {
             "accuracy": (cast < 0.5).float().mean().item(),
             "polarity_accuracy": (inverted < 0.5).float().mean().item(),
             "error": torch.cat([cast, inverted]).square().mean().item(),
         }
+
+    @property
+    def _frozen(self) -> nn.Module:
+        return self.networks["detect"].trunk[:FROZEN_LAYERS]
+
+
+def _error_where_known(logits: Tensor, wanted: Tensor) -> Tensor:
+    known = ~wanted.isnan()
+    return binary_cross_entropy_with_logits(logits, wanted.nan_to_num(), known.float())
+
+
+@torch.no_grad()
+def _removed(network: nn.Module, grey: np.ndarray) -> np.ndarray:
+    return ((network(as_tensor(grey)[None])[0, 0] + 1) / 2).clamp(0, 1).numpy()

@@ -58,14 +58,24 @@ def train(
 
     seen = inherited | frozenset(fingerprint for row in table["fingerprints"] for fingerprint in row)
     method.load_backbones(run.backbone)
-    if run.init:
-        seen |= _start_from(load_weights(run.init), method)
+    start = load_weights(run.init) if run.init else None
+    if start:
+        seen |= _start_from(start, method)
     method.begin()
     images_per_step = settings.batch_size * settings.accumulate * accelerator.num_processes
     total_steps = settings.steps or math.ceil(settings.epochs * training.epoch_length / images_per_step)
     identity = settings.model_dump(mode="json") | {"method": method.name, "processes": accelerator.num_processes}
     provenance = {"settings": identity, "versions": runs.versions()}
-    weights = Weights(method.architecture, settings.size, {}, provenance, seen, method.details)
+    weights = Weights(
+        method.architecture,
+        settings.size,
+        {},
+        provenance,
+        seen | method.seen_by_teachers,
+        method.details,
+        settings.view,
+        bool(start and start.is_checked),
+    )
     validate_every = settings.validate_every or math.ceil(training.epoch_length / images_per_step)
 
     with ExitStack() as stack:
@@ -123,6 +133,8 @@ def train(
 def _start_from(weights: Weights, method: Method) -> frozenset[int]:
     """Load the networks that `weights` has, and return what they have seen."""
     theirs, ours = vars(weights.architecture), vars(method.architecture)
+    if weights.is_checked and weights.view != method.settings.view:
+        raise UsageError(f"--init has results that castgan checks in the {weights.view} view, so that view must stay")
     if differences := [f"{key} is {theirs[key]}, not {ours[key]}" for key in ours if theirs[key] != ours[key]]:
         raise UsageError(f"--init has another architecture than these settings: its {'; its '.join(differences)}")
     for role in method.networks.keys() & weights.networks.keys():

@@ -28,6 +28,8 @@ class Method(nn.Module, ABC):
     settings: TrainingSettings
     networks: nn.ModuleDict
     """What the weights file keeps, by role."""
+    seen_by_teachers: frozenset[int] = frozenset()
+    """Fingerprints of the images behind any other weights that help to make the examples."""
 
     @property
     def architecture(self) -> Architecture:

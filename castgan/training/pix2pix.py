@@ -101,7 +101,7 @@ class Pix2Pix(Method):
             return MixedExamples(table, framing, shares, extras_every, real=settings.anchor_weight > 0)
         weights = source_weights(pairs, settings.source_balance)
         augmentation = settings.augmentation if training else "none"
-        return PairedExamples(Canvases(pairs, weights, settings.size, augmentation, (settings.seed,)))
+        return PairedExamples(Canvases(pairs, weights, settings.size, augmentation, (settings.seed,), settings.view))
 
     def forward(self, batch: Example) -> dict[str, Tensor]:
         settings, cast, clean = self.settings, batch["cast"], batch["clean"]

@@ -6,7 +6,8 @@ from typing import Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from castgan.data.augmentation import Augmentation
-from castgan.data.simulated import Framing
+from castgan.data.views import Framing
+from castgan.imaging.view import ViewName
 from castgan.networks.architecture import LEVELS, Architecture, GeneratorName
 from castgan.networks.devices import Precision
 from castgan.networks.layers import Norm
@@ -17,6 +18,8 @@ from castgan.settings import Settings
 class TrainingSettings(Settings):
     size: PositiveInt = 1024
     """The longer side, in pixels, at which the network sees an image."""
+    view: ViewName = "shown"
+    """How the network sees an image: as a viewer shows it, or as its exposed field on a standard scale."""
     epochs: PositiveInt = 100
     steps: PositiveInt | None = None
     """Train for this many optimiser steps instead of whole epochs."""
@@ -84,7 +87,7 @@ class GeneratorSettings(TrainingSettings):
 
     def framing(self, training: bool) -> Framing:
         crop = self.crop if training and self.crop else self.size
-        return Framing(self.size, crop, self.source_balance, self.seed, training)
+        return Framing(self.size, crop, self.source_balance, self.seed, training, self.view)
 
     @property
     def architecture(self) -> Architecture:
@@ -97,4 +100,8 @@ class GeneratorSettings(TrainingSettings):
         found = weights.architecture
         names = [name for name in LEVELS if LEVELS[name] == found.depth and name.startswith(found.family)]
         shape = {key: getattr(found, key) for key in ("width", "max_width", "norm", "attention", "residual")}
-        return self.replace(generator=names[0], size=weights.size or found.stride, **shape) if names else self
+        return (
+            self.replace(generator=names[0], size=weights.size or found.stride, view=weights.view, **shape)
+            if names
+            else self
+        )

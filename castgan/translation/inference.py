@@ -8,7 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from castgan.errors import ImageError, UsageError
+from castgan.imaging.field import Field
 from castgan.imaging.geometry import Placement
+from castgan.imaging.view import View, standard_view
 from castgan.networks.devices import Precision, choose_devices, choose_dtype
 from castgan.networks.layernet import LayerNet
 from castgan.networks.weights import Role, load_weights, weights_digest
@@ -26,6 +28,7 @@ class Model:
     ) -> None:
         weights = load_weights(path)
         self.architecture, self.seen, self.digest = weights.architecture, weights.seen, weights_digest(path)
+        self.view, self.is_checked = weights.view, weights.is_checked
         self.method = weights.provenance.get("settings", {}).get("method")
         self.is_upstream, self.size = weights.size is None, size or weights.size
         if size is not None and (size <= 0 or size % self.architecture.stride):
@@ -33,7 +36,7 @@ class Model:
         devices = choose_devices(device)
         self.device = devices[0]
         # In half precision a ResNet strays by several grey levels, and a classifier can change its mind.
-        needs_float32 = precision == "auto" and self.architecture.family in ("resnet", "gate")
+        needs_float32 = precision == "auto" and self.architecture.family in ("resnet", "gate", "mapping gate")
         dtypes = {choose_dtype("float32" if needs_float32 else precision, each) for each in devices}
         self.dtype = dtypes.pop() if len(dtypes) == 1 else torch.float32
         self.network = weights.network(role).to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -52,7 +55,9 @@ class Model:
 
     def placement(self, shape: tuple[int, ...]) -> Placement:
         if self.size and not self.is_upstream:
-            return Placement(shape, self.size, "tight" if self.architecture.family == "layer" else "pad")
+            return Placement(
+                shape, self.size, {"layer": "tight", "mapping gate": "stretch"}.get(self.architecture.family, "pad")
+            )
         # pytorch-CycleGAN-and-pix2pix stretches to 256 pixels, unless its images were prepared at another size.
         stride = self.architecture.stride
         prepared = shape[0] == shape[1] and 32 <= shape[0] <= LARGEST_PREPARED_SIDE and shape[0] % stride == 0
@@ -80,12 +85,14 @@ class Model:
         result, wall = self.run(canvas)
         return placement.restore((result + 1) / 2 - (1 - wall) * canvas) - placement.restore(wall) * grey
 
-    def translate(self, grey: np.ndarray) -> np.ndarray:
-        return (grey + self.change(grey)).clip(0, 1)
+    def result(self, grey: np.ndarray) -> np.ndarray:
+        """The result for what is already in the network's view."""
+        return grey + self.change(grey)
 
-    def probabilities(self, grey: np.ndarray) -> list[float]:
-        """A gate's probabilities of a cast, and of an inverted image."""
-        return torch.tensor(self.run(self.placement(grey.shape).place(grey))).sigmoid().tolist()
+    def translate(self, grey: np.ndarray) -> np.ndarray:
+        """The result for any grey image with bright bones."""
+        view = standard_view(grey) if self.view == "standard" else View(grey, Field.whole(grey.shape))
+        return view.restore(self.result(view.grey))
 
 
 class _GpuLane:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import threading
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -48,7 +49,7 @@ class Journal:
     def maker_of(self, name: str) -> Entry | None:
         """The entry for the file that is there now, if castgan wrote it."""
         path = self.folder / name
-        return self.written.get((name, sha256(path.read_bytes()))) if path.is_file() else None
+        return self.written.get((name, sha256(path.read_bytes()))) if os.path.isfile(path) else None  # noqa: PTH113 (never raises)
 
     def add(self, entry: Entry) -> None:
         with self.lock, (self.folder / JOURNAL).open("ab") as file:

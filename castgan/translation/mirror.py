@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from castgan import __version__, runs
-from castgan.errors import ImageError, UsageError
-from castgan.imaging.files import DICOM_SUFFIXES, decode, encode, is_dicom, read_content, read_image
+from castgan.errors import ImageError, PassingError, UsageError
+from castgan.imaging.files import DICOM_SUFFIXES, decode, is_dicom, read_content, read_image
 from castgan.imaging.folders import real
+from castgan.imaging.pairs import on_one_scale
+from castgan.imaging.pictures import encode
 from castgan.imaging.radiograph import Radiograph
-from castgan.pipeline import overlapped
+from castgan.pipeline import failing_alone, overlapped
 from castgan.reports.progress import console, tracked
 from castgan.reports.review import Review
 from castgan.translation.journal import TABLE, Entry, Journal, sha256
@@ -39,10 +41,6 @@ class Summary:
         return [entry for entry in self.entries if entry.status == "failed"]
 
 
-class _UnreadableError(ImageError):
-    """The fault may be the disk's or the network's, so an earlier result may still be right."""
-
-
 @dataclass(frozen=True)
 class _Loaded:
     job: Job
@@ -50,7 +48,7 @@ class _Loaded:
     image: Radiograph
 
     def result(self, outcome: Outcome, review: Review | None = None) -> tuple[Entry, bytes]:
-        changed = self.image if outcome.change is None else self.image.changed_by(outcome.change)
+        changed = outcome.applied_to(self.image)
         output = self._encoded(changed, outcome)
         described = outcome.status, outcome.reason, outcome.cast_probability, outcome.model
         entry = Entry(
@@ -79,8 +77,9 @@ def mirror_file(job: Job, folder: Path, overwrite: bool) -> Summary:
     _protect_inputs([job], folder)
     destination = folder / job.name
     try:
-        loaded = _Loaded(job, content := _read(job), decode(content))
-        entry, output = loaded.result(job.treat(loaded.image))
+        with failing_alone():
+            loaded = _Loaded(job, content := _read(job), decode(content))
+            entry, output = loaded.result(job.treat(loaded.image))
     except ImageError as error:
         return Summary([_failure(job, error)])
     if destination.exists() and not overwrite and destination.read_bytes() != output:
@@ -108,8 +107,9 @@ def mirror_folder(
             content, earlier = _read(job), journal.maker_of(job.name)
             if earlier and not overwrite and (earlier.input_sha256, earlier.recipe) == (sha256(content), _recipe(job)):
                 if report and not review.has(earlier.key):
-                    before = decode(content)
-                    after = None if earlier.status == "copied" else read_image(folder / job.name).grey(before.white)
+                    before, after = decode(content), None
+                    if earlier.output_sha256 != earlier.input_sha256:
+                        after = on_one_scale(before, read_image(folder / job.name), first_decides=True)[1].grey()
                     review.add(earlier.key, before.grey(), after, earlier.is_inverted)
                 current.append(earlier)
                 return earlier
@@ -130,7 +130,7 @@ def mirror_folder(
 
         results = overlapped(jobs, read, compute, write, on_gpu)
         for job, result in tracked(results, len(jobs)):
-            is_wrong = isinstance(result, ImageError) and not isinstance(result, _UnreadableError)
+            is_wrong = isinstance(result, ImageError) and not isinstance(result, PassingError)
             if is_wrong and journal.maker_of(job.name):
                 (folder / job.name).unlink()  # or an earlier result would pass for this input's
             entries.append(_failure(job, result) if isinstance(result, ImageError) else result)
@@ -151,7 +151,7 @@ def _read(job: Job) -> bytes:
     try:
         return read_content(job.source)
     except OSError as error:
-        raise _UnreadableError(f"cannot be read ({error.strerror})") from None
+        raise PassingError(f"cannot be read ({error.strerror})") from None
 
 
 def _recipe(job: Job) -> str:

@@ -1,67 +1,50 @@
-"""Before a network sees an image: is it a limb's radiograph, where does it lie in the file, and is it inverted?"""
+"""What can be told of an image before any network sees it."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 
-from castgan.imaging.radiograph import Radiograph
-from castgan.translation.inference import Model
+from castgan.imaging.radiograph import Radiograph, sampled
 
-# Stems of DICOM's terms for the parts of limbs, and for an unknown part.
-LIMB_TERMS = re.compile(
-    "HAND|WRIST|FINGER|THUMB|DIGIT|CARP|SCAPH|RADI|ULN|ARM|ELBOW|HUMER|SHOULDER|EXTREM|EXM|LIMB|POIGNET|"
-    "LEG|KNEE|PATELL|ANKLE|FOOT|TOE|TARS|HEEL|CALC|CALF|TIB|FIBUL|FEM|THIGH|UNKNOWN|OTHER|^$",
-    re.IGNORECASE,
+# DICOM's terms for the parts of limbs (PS3.16 annex L), and common local ones. Terms are often run together.
+_PLACE = "[LR]T?|LEFT|RIGHT|UP(PE)?R?|LOW(ER)?|FORE|META|OBER|UNTER|LOWR"
+_PART = (
+    "HAND|WRIST|FINGER|THUMB|DIGIT|CARP(US|AL)|SCAPHOID|RADI(US|AL)|ULNAR?|ARM|ELBOW|HUMER(US|AL)|SHOULDER|"
+    "EXTREM(ITY|ITIES|ITE)?|EXM|LIMB|POIGNET|LEG|KNEE|PATELLA|ANKLE|F(OO|EE)T|TOE|TARS(US|AL)|HEEL|CALCANEUS|CALF|"
+    "TIB(IA)?|FIB(ULA)?|FEM(UR|ORAL)|THIGH"
 )
-SAMPLES_ALONG_SIDE = 256
-SURE = 0.8  # of an inverted image
-WHITE = 0.94  # JPEG leaves ripples in a border
+LIMB_WORD = re.compile(f"({_PLACE})?({_PART})+(S|[LR]|JOINT|GELENK|AP|PA|LAT)?")
+UNKNOWN_PARTS = ("", "UNKNOWN", "OTHER")
+OFF_TINT, COLOURED_SHARE = 0.1, 0.15
+BLANK_DEVIATION = 0.004
 
 
 def reason_to_leave(image: Radiograph, known_limb: bool) -> str:
     """Why no network should touch this image, or "" if one may."""
-    if not (known_limb or LIMB_TERMS.search(image.body_part)):
+    if image.is_suppressed:
+        return "castgan has already removed its cast"
+    if not (known_limb or may_be_limb(image.body_part)):
         return f"its body part is {image.body_part}, which is not known as a limb"
-    step = max(max(image.shape) // SAMPLES_ALONG_SIDE, 1)
-    sample = np.atleast_3d(image.pixels[::step, ::step]) / image.white
-    if sample.shape[2] >= 3 and (np.ptp(sample[..., :3], axis=2) > 0.1).mean() > 0.15:
+    if _is_colour_picture(image):
         return "it is a colour picture, not a radiograph"
-    return "it is blank" if sample[..., 0].std() < 0.004 else ""
+    return "it is blank" if _is_blank(image) else ""
 
 
-@dataclass(frozen=True)
-class Plain:
-    """An image without its white border, with bright bones on a dark ground."""
-
-    grey: np.ndarray
-    cast_probability: float
-    is_inverted: bool
-    margins: list[tuple[int, int]]
-
-    @classmethod
-    def of(cls, grey: np.ndarray, gate: Model) -> "Plain":
-        inner, margins = _without_border(grey)
-        cast, inverted = gate.probabilities(inner)
-        if inverted > SURE:
-            # The border may have been inverted along with the image, or added later.
-            other, more = _without_border(1 - inner)
-            cast_if_so, still_inverted = gate.probabilities(other)
-            if still_inverted < 1 - SURE:
-                return cls(other, cast_if_so, True, np.add(margins, more).tolist())
-        return cls(inner, cast, False, margins)
-
-    def as_in_file(self, change: np.ndarray) -> np.ndarray:
-        change = -change if self.is_inverted else change
-        return np.pad(change, self.margins) if np.any(self.margins) else change
+def may_be_limb(body_part: str) -> bool:
+    name = body_part.strip().upper()
+    return name in UNKNOWN_PARTS or any(LIMB_WORD.fullmatch(word) for word in re.findall(r"[^\W\d_]+", name))
 
 
-def _without_border(grey: np.ndarray) -> tuple[np.ndarray, list[tuple[int, int]]]:
-    step = max(max(grey.shape) // 64, 1)
-    rows, columns = ((lines[:, ::step] < WHITE).mean(axis=1) > 0.1 for lines in (grey, grey.T))
-    if not (rows.any() and columns.any()):
-        return grey, [(0, 0), (0, 0)]
-    (top, bottom), (left, right) = margins = [
-        (int(kept.argmax()), int(kept[::-1].argmax())) for kept in (rows, columns)
-    ]
-    return grey[top : len(rows) - bottom, left : len(columns) - right], margins
+def _is_colour_picture(image: Radiograph) -> bool:
+    """A tinted film has colour too, but its colour follows from its grey."""
+    colours = image.colours()
+    if image.tint is not None:
+        colours = colours - image.tint[0] - colours.mean(axis=1, keepdims=True) * image.tint[1]
+    return bool((np.ptp(colours, axis=1) > OFF_TINT).mean() > COLOURED_SHARE)
+
+
+def _is_blank(image: Radiograph) -> bool:
+    """By the stored values, since a window can make any image look blank."""
+    sample = np.atleast_3d(sampled(image.values))[..., 0].astype(float)
+    narrowest_range = (image.white - image.black) / 256 if image.values.dtype.kind == "f" else 255
+    return bool(sample.std() < BLANK_DEVIATION * narrowest_range)

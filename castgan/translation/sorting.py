@@ -8,17 +8,13 @@ from castgan.errors import ImageError
 from castgan.imaging.files import read_image
 from castgan.pipeline import overlapped
 from castgan.reports.progress import console, tracked
-from castgan.translation.inference import Model
-from castgan.translation.screening import Plain
-from castgan.translation.suppressor import CAST_THRESHOLD
+from castgan.translation.gate import CAST_THRESHOLD, Gate
 
 
-def gate_probabilities(table: pd.DataFrame, gate: Model) -> pd.Series:
+def gate_probabilities(table: pd.DataFrame, gate: Gate) -> pd.Series:
     """NaN for the rows that cannot be read."""
     probabilities, paths = [], map(Path, table["image"])
-    results = overlapped(
-        paths, read_image, lambda image: Plain.of(image.grey(), gate).cast_probability, float, gate.on_gpu
-    )
+    results = overlapped(paths, read_image, lambda image: gate.look(image).cast, float, gate.model.on_gpu)
     for _, result in tracked(results, len(table)):
         if isinstance(result, ImageError):
             console.print(str(result))

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from castgan.errors import UsageError
-from castgan.imaging.folders import has_image_suffix, is_image, list_images, real
-from castgan.translation.journal import JOURNAL
+from castgan.imaging.folders import Listing, has_image_suffix, is_image, list_images, real
+from castgan.translation.journal import JOURNAL, Journal
 from castgan.translation.mirror import Job, Summary, mirror_file, mirror_folder
 from castgan.translation.suppressor import Suppressor
 
@@ -45,9 +45,19 @@ def suppress_files(
     if real(out) == real(source) or (holds_inputs and real(out).is_relative_to(real(source))):
         raise UsageError(f"{out} holds input images, which could be overwritten: choose another OUT")
     listing = list_images(source, without=out)
+    earlier = _earlier_results(source, listing.images)
+    listing = Listing([name for name in listing.images if name not in earlier], listing.other_files + len(earlier))
     if not listing.images:
         raise UsageError(f"there are no PNG, TIFF, JPEG or DICOM images in {source}")
     if casts is not None and not any(flags.get(real(source / name)) for name in listing.images):
         raise UsageError(f"the manifest gives a cast value for none of the images in {source}")
     summary = mirror([job(source / name, name.as_posix()) for name in listing.images])
     return replace(summary, other_files=listing.other_files)
+
+
+def _earlier_results(source: Path, names: list[Path]) -> set[Path]:
+    """The images that castgan wrote into folders within `source`, but for the casts that it painted."""
+    folders = {folder for name in names for folder in name.parents[:-1]}
+    journals = {folder: Journal(source / folder) for folder in folders if (source / folder / JOURNAL).exists()}
+    entries = [(folder, entry) for folder, journal in journals.items() for entry in journal.written.values()]
+    return {folder / entry.image for folder, entry in entries if entry.status != "painted"} & set(names)

@@ -1,5 +1,6 @@
 """Remove the cast from an array."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -7,13 +8,16 @@ import numpy as np
 
 from castgan.errors import UsageError
 from castgan.imaging.radiograph import Radiograph
+from castgan.imaging.view import view_of
 from castgan.networks.devices import Precision
-from castgan.networks.weights import BUNDLED_GATE, BUNDLED_MODEL
+from castgan.networks.weights import BUNDLED_GATE, BUNDLED_MODEL, weights_digest
+from castgan.translation.check import check
+from castgan.translation.gate import SURE_OF_CAST, SURE_OF_NONE, SURE_OF_TRUNK, Gate, Sighting
 from castgan.translation.inference import Model
 from castgan.translation.outcome import Outcome
-from castgan.translation.screening import Plain, reason_to_leave
+from castgan.translation.screening import reason_to_leave
 
-CAST_THRESHOLD = 0.5
+OUT_OF_SCOPE = Outcome("declined", "it seems to show a trunk, pelvis or head, and not a limb")
 
 
 class Suppressor:
@@ -41,14 +45,26 @@ class Suppressor:
         if not 0 <= strength <= 1:
             raise UsageError(f"strength must lie from 0 to 1, not {strength}")
         self.model = Model(Path(model), "remove", device, precision, size)
-        self.gate = Model(Path(gate or BUNDLED_GATE), "detect", device)  # it also finds inverted images
+        self.gate = Gate(Path(gate or BUNDLED_GATE), device)  # it also finds inverted images
+        is_bundled = self.gate.model.digest == weights_digest(BUNDLED_GATE)
+        self.checker = (self.gate if is_bundled else Gate(BUNDLED_GATE, device)) if self.model.is_checked else None
         self.strength, self.sends_all = strength, gate is None
-        self.recipe = f"{self.model.recipe} {strength} {self.gate.digest} {self.sends_all}"
+        gates = dict.fromkeys(each.model.digest for each in (self.gate, self.checker) if each)
+        self.recipe = f"{self.model.recipe} {strength} {' '.join(gates)} {self.sends_all}"
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         image = Radiograph(np.asarray(pixels))
-        change = self.treat(image).change
-        return image.pixels.copy() if change is None else image.changed_by(change).pixels
+        changed = self.treat(image).applied_to(image)
+        return image.pixels.copy() if changed is image else changed.pixels
+
+    @property
+    def seen(self) -> frozenset[int]:
+        """Fingerprints of the images behind the networks that shape a result."""
+        return self.model.seen | (self.checker.model.seen if self.checker else frozenset())
+
+    def without_cast(self, image: Radiograph) -> np.ndarray:
+        """What a viewer shows of the result, for an image that is known to have a cast."""
+        return self.treat(image, flag="1").applied_to(image).grey()
 
     def treat(self, image: Radiograph, flag: str = "") -> Outcome:
         """`flag` is the image's `cast` in a manifest, which overrules the gate and a DICOM's body part."""
@@ -56,14 +72,37 @@ class Suppressor:
             return Outcome("copied", "the manifest has cast = 0" if flag == "0" else "the strength is 0")
         if reason := reason_to_leave(image, known_limb=flag == "1"):
             return Outcome("copied", reason)
-        plain, probability = Plain.of(image.grey(), self.gate), None
-        if flag or self.sends_all:
-            reason = "the manifest has cast = 1" if flag else "all images were asked for"
+        gate_decides = not (flag or self.sends_all)
+        if image.is_unprocessed and (gate_decides or self.checker):
+            return Outcome("declined", "it holds the detector's raw signal: export it FOR PRESENTATION")
+        sighting = self.gate.look(image)
+        if not gate_decides:
+            return self._removal(image, sighting, "the manifest has cast = 1" if flag else "all images were asked for")
+        if sighting.cast < SURE_OF_NONE:
+            outcome = Outcome("copied", "the gate found no cast")
+        elif sighting.cast < SURE_OF_CAST:
+            outcome = Outcome("declined", "the gate is unsure whether it has a cast")
+        elif sighting.trunk > SURE_OF_TRUNK:
+            outcome = OUT_OF_SCOPE
         else:
-            probability = round(plain.cast_probability, 4)
-            if plain.cast_probability < CAST_THRESHOLD:
-                return Outcome("copied", "the gate found no cast", None, probability)
-            reason = "the gate found a cast"
-        change = plain.as_in_file(self.strength * self.model.change(plain.grey))
-        reason += "; the image is inverted, and stays so" * plain.is_inverted
-        return Outcome("suppressed", reason, change, probability, self.model.digest, plain.is_inverted)
+            outcome = self._removal(image, sighting, "the gate found a cast")
+        return replace(outcome, cast_probability=round(sighting.cast, 4))
+
+    def _removal(self, image: Radiograph, sighting: Sighting, reason: str) -> Outcome:
+        if self.checker not in (None, self.gate):
+            sighting = self.checker.look(image)
+        view, is_inverted = sighting.view, sighting.view.is_inverted
+        if (self.checker or self.gate).model.view != self.model.view:
+            view = view_of(image, self.model.view, is_inverted)
+        result = self.model.result(view.grey)
+        if self.checker:
+            if sighting.trunk > SURE_OF_TRUNK:
+                return OUT_OF_SCOPE
+            verdict = check(view.grey, result, sighting.maps)
+            if verdict.objection:
+                return Outcome("declined", verdict.objection)
+            result = verdict.result
+        if is_inverted:
+            reason += "; the image is inverted, and stays so"
+        change, windowed = self.strength * view.change_for(result), self.model.view == "shown"
+        return Outcome("suppressed", reason, change, None, self.model.digest, is_inverted, windowed)

@@ -34,9 +34,11 @@ def synthesize_pairs(
     require_labels(clean)
 
     def paint(image: Radiograph) -> Outcome:
-        grey = image.grey()
+        windowed = not painter or painter.view == "shown"
+        grey = image.grey(windowed)
         if painter:
-            return Outcome("painted", "a learned cast", painter.change(grey), model=painter.digest)
+            change = painter.translate(grey) - grey
+            return Outcome("painted", "a learned cast", change, model=painter.digest, windowed=windowed)
         return Outcome("painted", "a simulated cast", add_cast(grey, seeded_by(grey, seed)) - grey)
 
     root = common_folder(clean)

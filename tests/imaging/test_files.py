@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from castgan.errors import ImageError
-from castgan.imaging.files import decode, encode
+from castgan.imaging.files import decode
 from castgan.imaging.folders import list_images
+from castgan.imaging.pictures import encode
 from castgan.imaging.radiograph import Radiograph
 
 RAMP = np.arange(48 * 32).reshape(48, 32) / (48 * 32 - 1)
@@ -126,3 +127,52 @@ def test_each_orientation_is_as_pillow_shows_it(tmp_path, orientation, suffix):
     Image.fromarray(np.arange(240, dtype=np.uint8).reshape(12, 20)).save(path := tmp_path / f"a{suffix}", exif=exif)
     shown = ImageOps.exif_transpose(Image.open(io.BytesIO(path.read_bytes())))
     np.testing.assert_array_equal(decode(path.read_bytes()).pixels, shown)
+
+
+def as_tiff(*pages, **options):
+    with tifffile.TiffWriter(file := io.BytesIO()) as writer:
+        for page in pages:
+            writer.write(page, **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "black", "white"),
+    [("i2", 0, 4095), ("i2", -2000, 2000), ("i4", -5, 10**6), ("f4", 0, 1), ("f4", -1, 3000), ("f8", 0, 255)],
+)
+def test_signed_and_float_tiffs_keep_their_type_and_values(dtype, black, white):
+    pixels = (black + (white - black) * RAMP).astype(dtype)
+    image = decode(as_tiff(pixels, compression="zlib"))
+    np.testing.assert_allclose(image.grey(), RAMP, atol=1e-3)
+    result = tifffile.imread(io.BytesIO(encode(image.changed_by(-image.grey() / 2), ".tif")))
+    assert result.dtype == dtype
+    np.testing.assert_allclose(result, (pixels + black) / 2, atol=(white - black) / 1000)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_thumbnail_is_no_second_page(order):
+    np.testing.assert_array_equal(decode(as_tiff(*[RAMP8, RAMP8[::4, ::4]][::order])).pixels, RAMP8)
+
+
+@pytest.mark.parametrize("source", ["PNG", "JPEG", "TIFF"])
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif"])
+@pytest.mark.parametrize(("orientation", "dpi"), [(1, (176, 254)), (6, (254, 176))])
+def test_a_changed_image_keeps_its_spacing(source, suffix, orientation, dpi):
+    (exif := Image.Exif())[274] = orientation
+    image = decode(saved(Image.fromarray(RAMP8), source, dpi=(176, 254), exif=exif))
+    result = Image.open(io.BytesIO(encode(image.changed_by(np.zeros(image.shape)), suffix)))
+    assert tuple(map(float, result.info["dpi"])) == pytest.approx(dpi, abs=0.02)
+
+
+def test_imagejs_spacing_is_kept_and_none_is_made_up():
+    tifffile.imwrite(file := io.BytesIO(), RAMP8, imagej=True, resolution=(1 / 0.144,) * 2, metadata={"unit": "mm"})
+    result = tifffile.TiffFile(io.BytesIO(encode(decode(file.getvalue()), ".tif")))
+    assert (result.imagej_metadata["unit"], result.pages[0].resolution[0]) == ("mm", pytest.approx(1 / 0.144))
+    (exif := Image.Exif())[274] = 1
+    assert decode(saved(Image.fromarray(RAMP8), "JPEG", exif=exif)).spacing is None
+
+
+def test_a_change_keeps_a_films_tint():
+    tinted = np.rint(RAMP8[..., None] * [0.6, 0.8, 1]).astype(np.uint8)
+    image = Radiograph(tinted)
+    np.testing.assert_allclose(image.changed_by(-image.grey() / 2).pixels, tinted / 2, atol=1)

@@ -1,8 +1,10 @@
 import shutil
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from filelock import FileLock
 from PIL import Image
 
@@ -165,3 +167,37 @@ def test_ambiguous_arrays_are_refused(brightener, pixels):
 def test_broken_weights_give_no_picture(brightener, wrist):
     with pytest.raises(CastganError, match="not finite"):
         Suppressor(brightener(float("nan")), gate=None)(wrist)
+
+
+def test_an_earlier_run_inside_in_is_not_read(suppress, folder):
+    suppress(out=folder / "first")
+    assert suppress(out=folder / "second").json["suppressed"] == 4
+    assert not (folder / "second" / "first").exists()
+
+
+def test_the_longest_name_is_written(suppress, folder, tmp_path):
+    (folder / "a.PNG").rename(folder / (name := "é" * 125 + "a.png"))
+    assert suppress().json["suppressed"] == 4
+    np.testing.assert_allclose(added(tmp_path, name), 0.1, atol=0.001)
+
+
+def test_a_file_where_a_folder_must_go_fails_alone(suppress, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "sub folder").write_text("mine")
+    assert suppress(status=1).json.items() >= {"suppressed": 3, "failed": 1}.items()
+
+
+@pytest.mark.parametrize("allocate", [np.ones, torch.ones, lambda count: cv2.resize(np.ones((2, 2)), (2**28, 2**28))])
+def test_running_out_of_memory_fails_one_image_and_keeps_its_result(suppress, tmp_path, monkeypatch, allocate):
+    suppress()
+    decode = mirror.decode
+    monkeypatch.setattr(mirror, "decode", lambda content: allocate(2**58) if b"JFIF" in content else decode(content))
+    result = suppress("--strength", 0.5, status=1)
+    assert result.json.items() >= {"suppressed": 3, "failed": 1}.items()
+    assert "c.jpg: there is not enough memory" in result.err
+    assert (tmp_path / "out" / "c.jpg").exists()
+
+
+def test_other_weights_see_the_image_as_shown_and_are_not_checked(brightener, wrist):
+    dim = 0.3 * wrist
+    np.testing.assert_allclose(Suppressor(brightener(), gate=None)(dim), dim + 0.1, atol=1e-5)
