@@ -8,7 +8,14 @@ from castgan.simulation.fields import blur, log_uniform, ramp, turned
 
 def any_console(image: np.ndarray, random: Generator) -> np.ndarray:
     """Each look with its own chance, in the order in which a picture would meet them."""
-    chances = {_collimator_line: 0.2, _evened: 0.2, _edge_enhanced: 0.4, _tone_curve: 0.6, _narrow_window: 0.25}
+    chances = {
+        _collimator_line: 0.2,
+        _outlined: 0.15,
+        _evened: 0.2,
+        _edge_enhanced: 0.35,
+        _tone_curve: 0.55,
+        _narrow_window: 0.25,
+    }
     for look, chance in chances.items():
         if random.random() < chance:
             image = look(image, random).clip(0, 1)
@@ -23,6 +30,15 @@ def _collimator_line(image: np.ndarray, random: Generator) -> np.ndarray:
     softness_px, width_px = log_uniform(random, 0.7, 8), random.choice([log_uniform(random, 1, 12), 1e4]).item()
     band = ramp(-across / softness_px) * ramp((across + width_px) / softness_px)
     return image + band * random.uniform(0.2, 1) * (random.choice([0, 1, 1, 1]).item() - image)
+
+
+def _outlined(image: np.ndarray, random: Generator) -> np.ndarray:
+    """Edge enhancement on a curve that is steep above air, which draws the skin as a bright line, like a thin cast."""
+    air = float(np.percentile(image[::3, ::3], 25))
+    lifted = np.log1p((image - air).clip(0) * log_uniform(random, 5, 60))
+    lifted /= max(float(lifted.max()), 0.01)
+    edges = lifted - blur(lifted, log_uniform(random, 1.5, 6))
+    return air + random.uniform(0.3, 0.6) * lifted + log_uniform(random, 0.8, 4) * edges
 
 
 def _evened(image: np.ndarray, random: Generator) -> np.ndarray:

@@ -25,7 +25,7 @@ from castgan.training.method import Method
 from castgan.training.settings import TrainingSettings
 
 LABEL_SMOOTHING = 0.01  # cast labels have errors
-ANSWER_WEIGHTS, MAP_WEIGHTS = (1, 0.5, 0.3), (1, 2)
+ANSWER_WEIGHTS, MAP_WEIGHTS = (1, 0.5, 0.3), (1, 5)
 FROZEN_LAYERS = 3  # they hold few weights, and cost half of a backward pass
 CUTOUT_ENLARGEMENT = 1.25  # a field is cut from the cutout, and should not need enlarging
 
