@@ -13,7 +13,7 @@ os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 def __getattr__(name: str) -> Any:
     # Lazy, so that `castgan --help` does not wait for torch.
     if name == "Suppressor":
-        return import_module("castgan.translation.suppressor").Suppressor
+        return import_module("castgan.inference.suppressor").Suppressor
     if name == "standard_view":
         return import_module("castgan.imaging.view").standard_view
     raise AttributeError(f"module 'castgan' has no attribute {name!r}")

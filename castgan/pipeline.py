@@ -3,12 +3,13 @@
 import errno
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
 from castgan.errors import ImageError, PassingError
+from castgan.progress import console, tracked
 
 Item = TypeVar("Item")
 Read = TypeVar("Read")
@@ -31,7 +32,7 @@ def overlapped(
 ) -> Iterator[tuple[Item, Result | ImageError]]:
     """Each item in order, with its result or its fault. On a CPU, `compute` stays in this thread."""
     threads = GPU_THREADS if on_gpu else THREADS
-    read, compute, write = (failing_alone()(step) for step in (read, compute, write))
+    read, compute, write = failing_alone()(read), failing_alone()(compute), failing_alone()(write)
     with ThreadPoolExecutor(threads) as pool:
 
         def finish(reading: Future[Read]) -> Future[Result]:
@@ -67,6 +68,21 @@ def failing_alone() -> Iterator[None]:
         if not (isinstance(error, MemoryError) or any(words in str(error) for words in OUT_OF_MEMORY)):
             raise
         raise PassingError("there is not enough memory for it") from None
+
+
+def each_image(
+    items: Collection[Item],
+    read: Callable[[Item], Read],
+    compute: Callable[[Read], Computed],
+    write: Callable[[Computed], Result] = lambda computed: computed,  # type: ignore[assignment, return-value]
+    on_gpu: bool = False,
+    name_faults: bool = True,
+) -> Iterator[tuple[Item, Result | ImageError]]:
+    """`overlapped` under a progress bar, which names each fault as it comes."""
+    for item, result in tracked(overlapped(items, read, compute, write, on_gpu), len(items)):
+        if name_faults and isinstance(result, ImageError):
+            console.print(str(result))
+        yield item, result
 
 
 def _ahead(items: Iterable[Item], count: int) -> Iterator[Item]:

@@ -1,6 +1,5 @@
 """A run folder: its lock, resolved settings, library versions and atomic writes."""
 
-import hashlib
 import json
 import os
 import platform
@@ -14,8 +13,11 @@ from filelock import FileLock, Timeout
 
 from castgan import __version__
 from castgan.errors import UsageError
+from castgan.keys import bytes_digest
+from castgan.progress import console
 
 FORMAT_VERSION = 1
+FINISHED = "finished.json"
 
 
 @contextmanager
@@ -53,20 +55,6 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def digest(value: Any) -> str:
-    """A short name for settings or inputs."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:12]
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-
-
-def bytes_digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
-
-
 def require_known_format(path: Path, found: int, newest: int) -> None:
     if found > newest:
         raise UsageError(f"{path} has format version {found}, and this castgan reads up to {newest}: upgrade castgan")
@@ -84,15 +72,37 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def claim(folder: Path, settings: dict[str, Any], has_progress: bool) -> None:
-    """Record what the run in `folder` is, and refuse to continue a different one."""
+def claim(folder: Path, settings: dict[str, Any], code: str, has_progress: bool) -> None:
+    """Record what the run in `folder` is, and refuse to continue a different one. `code` is the key of its code."""
     record = folder / "run.json"
     if not (record.exists() and has_progress):
-        write_json(record, {"settings": settings, "versions": versions()})
+        write_json(record, {"settings": settings, "code": code, "versions": versions()})
         return
-    earlier = read_json(record)["settings"]
-    if changes := [f"{key} was {earlier[key]}" for key in settings if earlier.get(key, settings[key]) != settings[key]]:
+    earlier = read_json(record)
+    if changes := _changes(earlier["settings"], settings):
         raise UsageError(f"{folder} holds a different run ({', '.join(changes)}): choose another --out")
+    if earlier.get("code") != code:  # refusing would throw days of training away at every upgrade
+        console.print(
+            f"{folder} was begun by other code than this castgan's. For a run of one code, choose a new --out."
+        )
+
+
+def _changes(earlier: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    changes = []
+    for name in (name for name in now if name in earlier):
+        if isinstance(now[name], dict):
+            changes += [f"{name}.{change}" for change in _changes(earlier[name], now[name])]
+        elif earlier[name] != now[name]:
+            changes.append(f"{name} was {earlier[name]}")
+    return changes
+
+
+def finish(folder: Path) -> None:
+    write_json(folder / FINISHED, {})
+
+
+def is_finished(folder: Path) -> bool:
+    return (folder / FINISHED).exists()
 
 
 def results_of(study: str, settings: dict[str, Any]) -> dict[str, Any]:

@@ -10,8 +10,9 @@ import torch
 from hypothesis import settings
 
 from castgan.cli import main
-from castgan.data.phantoms import write_phantoms
+from castgan.manifests.phantoms import write_phantoms
 from castgan.networks.architecture import Architecture
+from castgan.networks.families import build
 from castgan.networks.weights import Weights
 from castgan.simulation.casts import add_cast
 from castgan.simulation.phantom import draw_phantom
@@ -75,7 +76,7 @@ def brightener(tmp_path):
 
     def save(grey=0.1):
         architecture = Architecture("unet", 5, width=2, max_width=2, residual=True)
-        state = architecture.build().state_dict() | {"to_image.bias": torch.tensor([2 * grey])}
+        state = build(architecture).state_dict() | {"to_image.bias": torch.tensor([2 * grey])}
         path = tmp_path / f"add {grey}.safetensors"
         Weights(architecture, 64, {"remove": state, "paint": {k: v.clone() for k, v in state.items()}}).save(path)
         return path

@@ -17,8 +17,8 @@ import pytest
 import torch
 from PIL import Image
 
-from castgan.data.phantoms import write_phantoms
 from castgan.imaging.files import read_image
+from castgan.manifests.phantoms import write_phantoms
 from castgan.networks.weights import load_weights
 
 pytestmark = pytest.mark.slow

@@ -9,11 +9,13 @@ import pytest
 import torch
 
 from castgan import Suppressor
+from castgan.bundled import BUNDLED_MODEL
 from castgan.imaging.files import read_image
-from castgan.metrics.fidelity import psnr_db
+from castgan.inference.translator import Translator
 from castgan.networks.architecture import Architecture
-from castgan.networks.weights import BUNDLED_MODEL, Weights, load_weights
-from castgan.translation.inference import Model
+from castgan.networks.families import build
+from castgan.networks.weights import Weights, load_weights
+from castgan.scoring.images import psnr_db
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")]
 
@@ -22,7 +24,7 @@ pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(),
 def unet(tmp_path_factory):
     torch.manual_seed(0)
     architecture, path = Architecture("unet", 8, 16, 64), tmp_path_factory.mktemp("unet") / "unet.safetensors"
-    Weights(architecture, 256, {"remove": architecture.build().state_dict()}).save(path)
+    Weights(architecture, 256, {"remove": build(architecture).state_dict()}).save(path)
     return path
 
 
@@ -45,15 +47,18 @@ def test_a_batched_folder_agrees_with_the_cpu(castgan, pairs, unet, tmp_path, de
 
 
 def test_running_out_of_memory_shrinks_the_batch(unet):
-    model, canvas = Model(unet, "remove", "cuda", size=2048), np.random.default_rng(0).random((2048, 2048), np.float32)
+    model, canvas = (
+        Translator(unet, "remove", "cuda", size=2048),
+        np.random.default_rng(0).random((2048, 2048), np.float32),
+    )
     torch.cuda.reset_peak_memory_stats()
-    alone = model.run(canvas)
+    alone = model.predict(canvas)
     torch.cuda.empty_cache()
     share = 3.5 * torch.cuda.max_memory_allocated() / torch.cuda.get_device_properties(0).total_memory
     torch.cuda.set_per_process_memory_fraction(share)
     try:
         with ThreadPoolExecutor(24) as callers:
-            results = list(callers.map(model.run, [canvas] * 48))
+            results = list(callers.map(model.predict, [canvas] * 48))
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert model.batcher.largest_batch < 8

@@ -9,7 +9,8 @@ import torch
 from castgan.errors import UsageError
 from castgan.networks.weights import load_weights
 from castgan.runs import read_json
-from castgan.training.pix2pix import Pix2Pix, Pix2PixSettings
+from castgan.training.methods.pix2pix import Pix2Pix
+from castgan.training.methods.pix2pix_settings import Pix2PixSettings
 from castgan.training.state import TrainingState, start_accelerator
 
 STORED = Path(__file__).with_name("stored")

@@ -11,11 +11,12 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from castgan.bench import plain
 from castgan.bench.clock import mean_seconds, seconds
+from castgan.inference.engine import Engine
+from castgan.inference.portable import as_onnx, with_instance_norms
 from castgan.networks.devices import choose_device, choose_dtype, keep_freed_memory
-from castgan.networks.portable import as_onnx, with_instance_norms
+from castgan.networks.families import build
 from castgan.networks.weights import load_weights
 from castgan.pipeline import overlapped
-from castgan.translation.inference import Model
 
 ENGINES = {"ONNX Runtime": "onnxruntime", "OpenVINO": "openvino"}
 
@@ -35,16 +36,16 @@ def plain_network(model: Path, count: int, device_name: str) -> float:
 def castgan_network(path: Path, count: int, device_name: str) -> tuple[float, float]:
     """The same, and the share of the device's convolution peak that this is."""
     keep_freed_memory()
-    model = Model(path, "remove", device_name)
+    model = Engine(path, "remove", device_name)
     canvases = [_canvas(model.size or 0)] * count
 
     def run() -> None:
-        deque(overlapped(canvases, np.asarray, model.run, len, model.on_gpu), maxlen=0)
+        deque(overlapped(canvases, np.asarray, model.predict, len, model.on_gpu), maxlen=0)
 
     run()  # the first batch of each size is planned at length
     each = seconds(run) / count
     with torch.device("meta"), FlopCounterMode(display=False) as counter:
-        model.architecture.build()(torch.empty(1, 1, *canvases[0].shape))
+        build(model.network.architecture)(torch.empty(1, 1, *canvases[0].shape))
     return each, counter.get_total_flops() / each / _peak_flops(model.device)
 
 

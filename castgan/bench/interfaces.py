@@ -9,7 +9,7 @@ from castgan.bench.clock import mean_seconds
 from castgan.imaging.files import read_image, write_image
 from castgan.imaging.geometry import resize
 from castgan.imaging.radiograph import Radiograph
-from castgan.translation.suppressor import Suppressor
+from castgan.inference.suppressor import Suppressor
 
 
 def array_seconds(file: Path, count: int, device: str) -> float:

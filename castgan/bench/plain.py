@@ -14,11 +14,12 @@ from torch.utils.data import DataLoader
 from torchvision.transforms import v2
 
 from castgan.networks.architecture import Architecture
+from castgan.networks.critics import PatchGAN
+from castgan.networks.families import build
+from castgan.networks.generators.unet import UNet
 from castgan.networks.layers import ImageNorm
-from castgan.networks.patchgan import PatchGAN
-from castgan.networks.unet import UNet
-from castgan.training.perceptual import VggFeatures, feature_distance
-from castgan.training.pool import ImagePool
+from castgan.networks.vgg import VggFeatures, feature_distance
+from castgan.training.methods.pool import ImagePool
 
 Step = Callable[[Tensor, Tensor], None]
 
@@ -70,7 +71,7 @@ def suppress(network: nn.Module, files: Iterable[Path], out: Path, size: int, de
 
 
 def pix2pix_step(architecture: Architecture, device: torch.device) -> Step:
-    generator = PlainUNet(architecture.build(dropout=0.5)).to(device)
+    generator = PlainUNet(build(architecture, dropout=0.5)).to(device)
     judge = with_stock_layers(PatchGAN(2, architecture.width, "batch")).to(device)
     train_generator, train_judge = _trainer(generator), _trainer(judge)
 
@@ -89,7 +90,7 @@ def pix2pix_step(architecture: Architecture, device: torch.device) -> Step:
 
 
 def cyclegan_step(architecture: Architecture, size: int, backbone: Path | None, device: torch.device) -> Step:
-    generators = nn.ModuleList(PlainUNet(architecture.build()) for _ in range(2)).to(device)
+    generators = nn.ModuleList(PlainUNet(build(architecture)) for _ in range(2)).to(device)
     judges = nn.ModuleList(with_stock_layers(PatchGAN(1, architecture.width, "instance")) for _ in range(2)).to(device)
     vgg, pools = VggFeatures(backbone).to(device), [ImagePool(50, size).to(device) for _ in range(2)]
     train_generators, train_judges = _trainer(generators), _trainer(judges)

@@ -11,10 +11,10 @@ from numpy.random import Generator
 from skimage import io, metrics
 
 from castgan.bench.clock import seconds
-from castgan.metrics.boxes import Matches, by_confidence, hits
-from castgan.metrics.detection import resample
-from castgan.metrics.statistics import RESAMPLES, patient_weights
-from castgan.studies.scoring import score_folders
+from castgan.scoring.boxes import Matches, by_confidence, hits
+from castgan.scoring.detection import resample
+from castgan.scoring.image_folders import score_folders
+from castgan.scoring.statistics import RESAMPLES, patient_weights
 
 TEST_IMAGES, BOXES_EACH = 3043, 20
 PLAIN_RESAMPLES = 40

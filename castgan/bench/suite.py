@@ -17,16 +17,19 @@ import torch
 from pydantic import Field, PositiveInt
 
 from castgan.bench import commands, engines, interfaces, scoring, timings
-from castgan.data.layouts import read_layout
-from castgan.data.phantoms import write_phantoms
+from castgan.bundled import BUNDLED_GATE, BUNDLED_MODEL
 from castgan.imaging.files import read_image
-from castgan.networks.architecture import LEVELS, Architecture
+from castgan.manifests.layouts import read_layout
+from castgan.manifests.phantoms import write_phantoms
+from castgan.networks.architecture import Architecture
 from castgan.networks.devices import choose_device
-from castgan.networks.weights import BUNDLED_GATE, BUNDLED_MODEL, Weights
+from castgan.networks.families import build
+from castgan.networks.generators.unet import UNet
+from castgan.networks.weights import Weights
 from castgan.settings import Settings
-from castgan.training.classifier import ClassifierSettings
-from castgan.training.cyclegan import CycleGANSettings
-from castgan.training.pix2pix import Pix2PixSettings
+from castgan.training.methods.classifier import ClassifierSettings
+from castgan.training.methods.cyclegan import CycleGANSettings
+from castgan.training.methods.pix2pix_settings import Pix2PixSettings
 
 Result = TypeVar("Result")
 Work = Literal["networks", "folder", "formats", "starts", "crowds", "pix2pix", "cyclegan", "classifier", "scores"]
@@ -37,16 +40,19 @@ class BenchSettings(Settings):
     data: Path | None = None
     """Radiographs to time; their 16-bit files if they have any. By default, drawn phantoms."""
     works: tuple[Work, ...] = get_args(Work)
+    """What to time."""
     images: PositiveInt = 12
     """Files in the folder. castgan also does ten times as many, to show that memory stays flat."""
     crowd: int = Field(default=2000, ge=2)
     """Files in the folder that whole commands are timed on."""
     steps: PositiveInt = 8
+    """Training steps to time."""
     width: PositiveInt = 64
     """Channels in the first level of each network; 64 is the paper's."""
     backbone: Path | None = None
     """VGG16's ImageNet weights as a local file, in place of a download."""
     device: str = "auto"
+    """cpu or cuda. By default, a GPU if there is one."""
 
 
 @dataclass(frozen=True)
@@ -81,8 +87,8 @@ class Bench:
     def unet(self) -> Path:
         """Speed does not depend on what a network has learned."""
         torch.manual_seed(0)
-        architecture = Architecture("unet", LEVELS["unet1024"], self.settings.width, 8 * self.settings.width)
-        Weights(architecture, 1024, {"remove": architecture.build().state_dict()}).save(path := self.scratch / "unet")
+        architecture = Architecture("unet", UNet.depths["unet1024"], self.settings.width, 8 * self.settings.width)
+        Weights(architecture, 1024, {"remove": build(architecture).state_dict()}).save(path := self.scratch / "unet")
         return path
 
     def networks(self) -> Iterator[Comparison]:

@@ -10,20 +10,21 @@ import pandas as pd
 
 from castgan.bench import plain
 from castgan.bench.clock import WARMUP_STEPS, mean_seconds, peak_gb, seconds
-from castgan.data.manifest import complete
-from castgan.data.rows import survey
 from castgan.imaging.files import read_image
 from castgan.imaging.preparation import as_channel
-from castgan.metrics.fidelity import psnr_db
+from castgan.inference.suppression import suppress_files
+from castgan.inference.suppressor import Suppressor
+from castgan.manifests.manifest import complete
+from castgan.manifests.rows import survey
 from castgan.networks.devices import choose_device, keep_freed_memory
 from castgan.networks.weights import load_weights
+from castgan.scoring.images import psnr_db
 from castgan.training.batches import load_batches
-from castgan.training.classifier import Classification, ClassifierSettings, Task
-from castgan.training.cyclegan import CycleGAN, CycleGANSettings
-from castgan.training.pix2pix import Pix2Pix, Pix2PixSettings
+from castgan.training.methods.classifier import Classification, ClassifierSettings, Task
+from castgan.training.methods.cyclegan import CycleGAN, CycleGANSettings
+from castgan.training.methods.pix2pix import Pix2Pix
+from castgan.training.methods.pix2pix_settings import Pix2PixSettings
 from castgan.training.state import TrainingState, start_accelerator
-from castgan.translation.suppression import suppress_files
-from castgan.translation.suppressor import Suppressor
 
 StepSettings = Pix2PixSettings | CycleGANSettings
 

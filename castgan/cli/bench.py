@@ -6,9 +6,8 @@ from typing import Annotated
 from tyro.conf import arg
 
 from castgan.bench.suite import BenchSettings, run_bench
-from castgan.cli.parsing import print_json, print_table
-from castgan.cli.recipes import parse_checked
-from castgan.reports.progress import console
+from castgan.cli.parsing import parse, print_json, print_table
+from castgan.progress import console
 
 
 class Flags(BenchSettings):
@@ -16,8 +15,8 @@ class Flags(BenchSettings):
     """Print the timings as JSON."""
 
 
-def bench(arguments: list[str]) -> int:
-    flags, results = parse_checked("bench", Flags, arguments), []
+def run(command: str, arguments: list[str]) -> int:
+    flags, results = parse(command, Flags, arguments), []
     for found in run_bench(flags):
         results.append(asdict(found) | {"speed_up": found.baseline_seconds / found.castgan_seconds})
         console.print(f"{found.work}: {results[-1]['speed_up']:.2f}x")

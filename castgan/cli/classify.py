@@ -8,9 +8,9 @@ from typing import Annotated
 from tyro.conf import Positional, UseAppendAction, arg
 
 from castgan.cli.parsing import keep_existing, parse, print_mapping
-from castgan.data.layouts import read_layout, root_of
-from castgan.tables import write_for_people
-from castgan.translation.classification import Ensemble, classify_files
+from castgan.inference.classification import Ensemble, classify_files
+from castgan.manifests.layouts import read_layout, root_of
+from castgan.manifests.tables import write_for_people
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,15 @@ class Flags:
     grad_cam: Path | None = None
     """A folder for pictures of the evidence for each image's likeliest class."""
     overwrite: bool = False
+    """Replace the table if it exists."""
     device: str = "auto"
+    """cpu or cuda. By default, a GPU if there is one."""
     json: bool = False
     """Print the counts as JSON."""
 
 
-def classify(arguments: list[str]) -> int:
-    flags = parse("classify", Flags, arguments)
+def run(command: str, arguments: list[str]) -> int:
+    flags = parse(command, Flags, arguments)
     keep_existing(flags.out, flags.overwrite)
     ensemble = Ensemble([path for group in flags.model for path in group], flags.device)
     table = read_layout(flags.source, any_folder=True)

@@ -8,13 +8,13 @@ import pandas as pd
 from tyro.conf import Positional, arg
 
 from castgan.cli.parsing import keep_existing, parse, print_json, print_mapping, print_table
-from castgan.data import checks
-from castgan.data.download import ARTICLE
-from castgan.data.download import download as fetch
-from castgan.data.manifest import write_manifest, write_table
-from castgan.data.sources import Sources
-from castgan.data.splits import PAPER_SEED, PAPER_SHARES, Shares, draw_split
 from castgan.errors import UsageError
+from castgan.manifests import checks
+from castgan.manifests.download import ARTICLE
+from castgan.manifests.download import download as fetch
+from castgan.manifests.manifest import write_manifest, write_table
+from castgan.manifests.sources import Sources
+from castgan.manifests.splits import PAPER_SEED, PAPER_SHARES, Shares, draw_split
 
 FAULTS_SHOWN = 5
 
@@ -28,15 +28,17 @@ class SplitFlags(Sources):
     cast_shares: Shares | None = None
     """Other shares for the patients who have a cast."""
     seed: int = PAPER_SEED
+    """Decides which patient goes where."""
     present_only: bool = False
     """Split only the patients of a partial GRAZPEDWRI-DX download, and not all of dataset.csv."""
     overwrite: bool = False
+    """Replace the table if it exists."""
     json: bool = False
     """Print the counts as JSON."""
 
 
-def split(arguments: list[str]) -> int:
-    flags = parse("data split", SplitFlags, _data_first(arguments))
+def split(command: str, arguments: list[str]) -> int:
+    flags = parse(command, SplitFlags, _data_first(arguments))
     keep_existing(flags.out, flags.overwrite)
     table = flags.gather(with_absent=not flags.present_only)
     table["split"] = draw_split(table, flags.shares, flags.seed, flags.cast_shares)
@@ -56,8 +58,8 @@ class CheckFlags(Sources):
     """Print the counts and every fault as JSON."""
 
 
-def check(arguments: list[str]) -> int:
-    flags = parse("data check", CheckFlags, _data_first(arguments))
+def check(command: str, arguments: list[str]) -> int:
+    flags = parse(command, CheckFlags, _data_first(arguments))
     table = flags.gather(with_absent=not flags.split)
     faults = checks.faults(table, flags.decode)
     if flags.json:
@@ -79,8 +81,8 @@ class DownloadFlags:
     """The article's address in figshare's API, or in a mirror of it."""
 
 
-def download(arguments: list[str]) -> int:
-    flags = parse("data download", DownloadFlags, arguments)
+def download(command: str, arguments: list[str]) -> int:
+    flags = parse(command, DownloadFlags, arguments)
     print(f"{flags.out}: fetched {', '.join(fetch(flags.out, flags.only, flags.article)) or 'nothing new'}")
     return 0
 
@@ -98,24 +100,26 @@ class SortFlags:
     patient_pattern: str | None = None
     """Take the patient from the file name: the first group of this regular expression."""
     overwrite: bool = False
+    """Replace the table if it exists."""
     device: str = "auto"
+    """cpu or cuda. By default, a GPU if there is one."""
     json: bool = False
     """Print the counts as JSON."""
 
 
-def sort(arguments: list[str]) -> int:
+def sort(command: str, arguments: list[str]) -> int:
     # Here, so that splitting does not wait for torch.
+    from castgan.bundled import BUNDLED_GATE, or_bundled
     from castgan.detection import folders, yolo
-    from castgan.networks.weights import BUNDLED_GATE
-    from castgan.translation.gate import Gate
-    from castgan.translation.sorting import gate_probabilities, sort_by_cast
+    from castgan.inference.gate import Gate
+    from castgan.inference.sorting import gate_probabilities, sort_by_cast
 
-    flags = parse("data sort", SortFlags, arguments)
+    flags = parse(command, SortFlags, arguments)
     keep_existing(flags.out, flags.overwrite)
     if flags.keep is not None and flags.keep < 1:
         raise UsageError("--keep must be at least 1")
     table = Sources((flags.source,), patient_pattern=flags.patient_pattern).read()
-    model = flags.model or BUNDLED_GATE
+    model = or_bundled(flags.model, BUNDLED_GATE)
     if model.suffix == ".pt" or (model / yolo.BEST).exists():
         readable = sort_by_cast(table, folders.cast_probabilities(table, model, flags.device))
     else:

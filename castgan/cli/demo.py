@@ -7,14 +7,14 @@ from typing import Annotated
 from tyro.conf import Positional, arg
 
 from castgan.cli.parsing import parse
-from castgan.data.phantoms import write_phantoms
 from castgan.errors import UsageError
 from castgan.imaging.files import read_image
 from castgan.imaging.folders import list_images
+from castgan.inference.suppression import suppress_files
+from castgan.inference.suppressor import Suppressor
+from castgan.manifests.phantoms import write_phantoms
 from castgan.reports.figures import gallery
 from castgan.runs import write_bytes
-from castgan.translation.suppression import suppress_files
-from castgan.translation.suppressor import Suppressor
 
 PICTURE, NOTE = "before-and-after.png", "about-the-phantoms.txt"
 
@@ -25,8 +25,8 @@ class Flags:
     """The folder for the phantoms, their results and the picture."""
 
 
-def demo(arguments: list[str]) -> int:
-    out = parse("demo", Flags, arguments).out
+def run(command: str, arguments: list[str]) -> int:
+    out = parse(command, Flags, arguments).out
     if (out / "phantoms").exists() and not (out / NOTE).exists():
         raise UsageError(f"{out / 'phantoms'} exists, and is not from a demo: choose another OUT")
     write_bytes(out / NOTE, b"castgan demo drew these wrists and their casts. None is a real radiograph.\n")

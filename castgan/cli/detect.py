@@ -21,12 +21,13 @@ class Flags:
     overwrite: bool = False
     """Replace text files in OUT that castgan did not write."""
     device: str = "auto"
+    """cpu or cuda. By default, a GPU if there is one."""
     json: bool = False
     """Print the counts as JSON."""
 
 
-def detect(arguments: list[str]) -> int:
-    flags = parse("detect", Flags, arguments)
+def run(command: str, arguments: list[str]) -> int:
+    flags = parse(command, Flags, arguments)
     counts = detect_files(flags.source, flags.out, list(flags.model), flags.device, flags.overwrite)
     print_mapping({"images": counts}, flags.json)
     return 1 if counts["failed"] else 0

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from castgan import runs
 from castgan.cli.parsing import parse, print_json, print_table
 from castgan.cli.recipes import RecipeFlags, recipe_in
-from castgan.data.manifest import write_manifest
-from castgan.data.phantoms import or_phantoms
 from castgan.detection.process import require_ultralytics
-from castgan.reports.progress import console
-from castgan.studies.plan import Stage, plan_experiments, smoke_phantoms
+from castgan.manifests.manifest import write_manifest
+from castgan.manifests.phantoms import or_phantoms
+from castgan.progress import console
+from castgan.studies.experiments import MANIFEST, Stage, plan_experiments, smoke_phantoms
 
 
 @dataclass(frozen=True)
@@ -22,19 +22,21 @@ class Flags(RecipeFlags):
     """List the stages, and which of them are done."""
 
 
-def experiments(arguments: list[str]) -> int:
-    flags, recipe = parse("experiments", Flags, arguments), recipe_in(arguments)
+def run(command: str, arguments: list[str]) -> int:
+    flags, recipe = parse(command, Flags, arguments), recipe_in(arguments)
     out = flags.folder("outputs", "experiments")
-    with or_phantoms(flags, smoke_phantoms(recipe), paired=False) as sources:
-        table, stages = plan_experiments(sources, recipe, out, flags.gpus)
+    with or_phantoms(flags, smoke_phantoms(recipe)) as sources:
+        table, stages = plan_experiments(sources, recipe, out, flags.gpus, flags.backbone)
         if not flags.dry_run:
             require_ultralytics()
             with runs.locked(out):
-                write_manifest(stages[0].manifest, table)
+                write_manifest(out / MANIFEST, table)
                 for stage in stages:
-                    if not stage.is_done and (status := _run(stage, flags)):
+                    if not runs.is_finished(stage.folder) and (status := _run(stage, flags)):
                         return status
-    rows = [{"stage": stage.name, "done": stage.is_done, "folder": str(stage.folder)} for stage in stages]
+    rows = [
+        {"stage": stage.name, "done": runs.is_finished(stage.folder), "folder": str(stage.folder)} for stage in stages
+    ]
     if flags.json:
         print_json(rows)
     else:
@@ -43,13 +45,18 @@ def experiments(arguments: list[str]) -> int:
 
 
 def _run(stage: Stage, flags: Flags) -> int:
-    launcher = ["torch.distributed.run", "--standalone", f"--nproc-per-node={flags.gpus}", "-m"] * stage.uses_torchrun
-    device = (
-        ",".join(f"cuda:{index}" for index in range(flags.gpus)) if flags.gpus > 1 and not launcher else flags.device
-    )
-    options = ["--device", device, *(["--backbone", str(flags.backbone)] if flags.backbone and stage.uses_vgg else [])]
+    launcher: list[str] = []
+    options = ["--device", flags.device]
+    if flags.gpus > 1 and stage.trains_generators:
+        launcher = ["torch.distributed.run", "--standalone", f"--nproc-per-node={flags.gpus}", "-m"]
+    elif flags.gpus > 1:
+        options = ["--device", ",".join(f"cuda:{index}" for index in range(flags.gpus))]
+    if flags.backbone and stage.trains_generators:
+        options += ["--backbone", str(flags.backbone)]
+    if flags.workers is not None and stage.name != "synthesize":
+        options += ["--workers", str(flags.workers)]
     console.print(f"castgan {' '.join(stage.arguments)}")
     command = [sys.executable, "-m", *launcher, "castgan", *stage.arguments, *options]
     if not (status := subprocess.run(command, stdout=sys.__stderr__, check=False).returncode):
-        stage.mark_done()
+        runs.finish(stage.folder)
     return status

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from castgan.cli.parsing import print_json
-from castgan.networks.devices import Precision
-from castgan.translation.mirror import Summary
+from castgan.inference.mirror import Summary
+from castgan.settings import Precision
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +15,7 @@ class FolderFlags:
     device: str = "auto"
     """cpu, cuda or cuda:1; or, to share a folder among GPUs, cuda:0,cuda:1 or all."""
     precision: Precision = "auto"
+    """By default, the fastest that the device has in hardware."""
     size: int | None = None
     """The side at which the network sees an image. A .pth file does not record it."""
     json: bool = False

@@ -8,13 +8,13 @@ from typing import Annotated
 from tyro.conf import UseAppendAction, arg
 
 from castgan.cli.parsing import parse, print_json, print_table
-from castgan.data.labels import fracture_classes
-from castgan.data.sources import PROVENANCE, Sources
 from castgan.errors import CastganError, UsageError
-from castgan.metrics.detection import as_published, resample
-from castgan.reports.progress import console
+from castgan.manifests.labels import fracture_classes
+from castgan.manifests.sources import PROVENANCE, Sources
+from castgan.progress import console
 from castgan.reports.tables import differences_table, medians_table, rank_tests_table, scores_table
-from castgan.studies.box_scoring import match_folders
+from castgan.scoring.box_folders import match_folders
+from castgan.scoring.detection import as_published, resample
 
 
 @dataclass(frozen=True)
@@ -26,20 +26,22 @@ class ImagesFlags:
     input: Path | None = None
     """The folder of cast images, for the do-nothing baseline. Found by itself beside synthesized targets."""
     lpips: bool = True
+    """Also score LPIPS, which needs VGG16."""
     backbone: Path | None = None
     """VGG16's ImageNet weights as a local file, in place of a download."""
     device: str = "auto"
+    """cpu or cuda. By default, a GPU if there is one."""
     json: bool = False
     """Print a list with an object for each --pred, then for each baseline."""
 
 
-def images(arguments: list[str]) -> int:
+def images(command: str, arguments: list[str]) -> int:
     # Here, so that scoring boxes does not wait for torch.
-    from castgan.metrics.perceptual import Lpips
     from castgan.networks.devices import choose_device, keep_freed_memory
-    from castgan.studies.scoring import score_folders, summarise
+    from castgan.scoring.image_folders import score_folders, summarise
+    from castgan.scoring.perceptual import Lpips
 
-    flags = parse("score images", ImagesFlags, arguments)
+    flags = parse(command, ImagesFlags, arguments)
     if not flags.pred:
         raise UsageError("give at least one --pred")
     pairs = flags.truth.resolve().parent
@@ -78,8 +80,8 @@ class BoxesFlags:
     """Print a list with an object for each --pred."""
 
 
-def boxes(arguments: list[str]) -> int:
-    flags = parse("score boxes", BoxesFlags, arguments)
+def boxes(command: str, arguments: list[str]) -> int:
+    flags = parse(command, BoxesFlags, arguments)
     if not flags.pred or (flags.split and not flags.data):
         raise UsageError("give at least one --pred, and --split only with --data")
     manifest, box_class = None, flags.box_class

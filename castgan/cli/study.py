@@ -1,69 +1,60 @@
-"""castgan study architectures and safety"""
+"""castgan study: one runner for them all."""
 
+import os
+from contextlib import nullcontext
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from typing import Annotated
 
-import torch
+from tyro.conf import UseAppendAction
 
-from castgan.cli.parsing import print_mapping, show
-from castgan.cli.recipes import StudyFlags, parse_with_settings, recipe_in
-from castgan.data.phantoms import or_phantoms
+from castgan import runs
+from castgan.bundled import BUNDLED_MODEL, or_bundled
+from castgan.cli.parsing import print_json, print_table
+from castgan.cli.recipes import RecipeFlags, parse_with_settings, print_dry_run
+from castgan.detection.yolo import Hardware
+from castgan.errors import UsageError
+from castgan.manifests.phantoms import or_phantoms
 from castgan.networks.devices import keep_freed_memory
-from castgan.networks.layers import count_parameters
-from castgan.networks.weights import BUNDLED_GATE, BUNDLED_MODEL
-from castgan.reports.safety import safety_tables
-from castgan.reports.tables import medians_table
-from castgan.studies.architectures import GENERATORS, ArchitecturesSettings, compare_architectures
-from castgan.studies.safety import SafetySettings, study_safety
-from castgan.training.loop import Run
-from castgan.translation.suppressor import Suppressor
+from castgan.progress import console
+from castgan.reports.page import publish
+from castgan.studies.study import Setup, Study
 
 
 @dataclass(frozen=True)
-class SafetyFlags(StudyFlags):
-    gate: Path | None = None
-    """A cast classifier, in place of the bundled one."""
+class Flags(RecipeFlags):
+    model: Annotated[tuple[tuple[Path, ...], ...], UseAppendAction] = ()
+    """Weights files or run folders, or the word bundled."""
 
 
-def architectures(arguments: list[str]) -> int:
-    defaults = ArchitecturesSettings.from_recipe(recipe_in(arguments), "pix2pix", "architectures")
-    flags, settings = parse_with_settings("study architectures", StudyFlags, defaults, arguments)
-    with torch.device("meta"):
-        networks = {
-            name: settings.for_generator(generator).architecture.build() for name, generator in GENERATORS.items()
-        }
+def run(command: str, arguments: list[str]) -> int:
+    name = command.split()[-1]
+    study: Study = import_module(f"castgan.studies.{name.replace('-', '_')}").STUDY
+    with_paths: type = dataclass(frozen=True)(type("StudyFlags", (study.paths, Flags), {}))
+    tables = (*study.recipe_tables, name)
+    flags, settings = parse_with_settings(command, with_paths, study.settings, tables, arguments, preset=study.preset)
+    models = {str(path): or_bundled(path, BUNDLED_MODEL) for group in flags.model for path in group}
+    if study.most_models and len(models) > study.most_models:
+        raise UsageError(f"this study takes at most {study.most_models} --model")
     if flags.dry_run:
-        counts = {name: count_parameters(network) for name, network in networks.items()}
-        print_mapping(
-            {"settings": settings.model_dump(mode="json", exclude={"generator"}), "parameters": counts}, flags.json
-        )
-        return 0
+        return print_dry_run(settings, study.describe(settings), flags.json)
 
     keep_freed_memory()
-    run = Run(flags.folder("outputs", "architectures"), None, flags.backbone, flags.device, flags.workers)
-    with or_phantoms(flags, settings.phantoms, paired=True) as sources:
-        results = compare_architectures(settings, sources, run, flags.models)
-    if results is None:
-        return 0
-    tables = {
-        f"{found['count']} {kind} pairs": medians_table(found["summary"]) for kind, found in results["pairs"].items()
-    }
-    return show(results, tables, run.out, flags.json)
-
-
-def safety(arguments: list[str]) -> int:
-    defaults = SafetySettings.from_recipe(recipe_in(arguments), "safety")
-    flags, settings = parse_with_settings("study safety", SafetyFlags, defaults, arguments)
-    if flags.dry_run:
-        print_mapping({"settings": settings.model_dump(mode="json")}, flags.json)
-        return 0
-
-    keep_freed_memory()
-    paths = {str(path): path for path in flags.models} or {"The bundled model": BUNDLED_MODEL}
-    models = {
-        name: Suppressor(path, gate=flags.gate or BUNDLED_GATE, device=flags.device) for name, path in paths.items()
-    }
-    out = flags.folder("outputs", "safety")
-    with or_phantoms(flags, settings.phantoms, paired=False) as sources:
-        results = study_safety(settings, sources, models, out, flags.backbone)
-    return show(results, safety_tables(results), out, flags.json)
+    out, hardware = flags.folder("outputs", name), Hardware(flags.device, flags.workers, flags.backbone)
+    lock = runs.locked(out) if os.environ.get("RANK", "0") == "0" else nullcontext()
+    with or_phantoms(flags, settings.phantoms, study.write_phantoms) as sources, lock:
+        results = study.run(settings, Setup(sources, out, hardware, models, flags))
+        if results is None:
+            return 0
+        numbers = runs.results_of(name, settings.model_dump(mode="json")) | results.numbers
+        sections = list(study.report(results))
+        publish(out, numbers, study.title, sections)
+    if flags.json:
+        print_json(numbers)
+    else:
+        for section in (each for each in sections if each.table and each.in_terminal):
+            print(f"\n{section.title}. {section.text}".rstrip())
+            print_table(section.table)
+    console.print(f"The report is {out / 'report.html'}")
+    return 0

@@ -9,10 +9,9 @@ from tyro.conf import Positional, arg
 from castgan.cli.folders import FolderFlags, report
 from castgan.cli.parsing import parse
 from castgan.errors import UsageError
+from castgan.inference.suppression import suppress_files
+from castgan.inference.suppressor import Suppressor
 from castgan.networks.devices import keep_freed_memory
-from castgan.networks.weights import BUNDLED_GATE, BUNDLED_MODEL
-from castgan.translation.suppression import suppress_files
-from castgan.translation.suppressor import Suppressor
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +25,7 @@ class Flags(FolderFlags):
     gate: Path | None = None
     """A cast gate, in place of the bundled one."""
     all: bool = False
-    """Send every image through the model. By default, those without a cast are copied."""
+    """Skip the gate, which copies images without a cast. The bundled model's results are still checked."""
     data: Path | None = None
     """A manifest whose cast column says which images to change."""
     strength: float = 1.0
@@ -35,14 +34,14 @@ class Flags(FolderFlags):
     """Write OUT/report.html, a page for reviewing the results."""
 
 
-def suppress(arguments: list[str]) -> int:
-    flags = parse("suppress", Flags, arguments)
+def run(command: str, arguments: list[str]) -> int:
+    flags = parse(command, Flags, arguments)
     if flags.all and (flags.data or flags.gate):
         raise UsageError("--all leaves nothing for --data or --gate to choose")
     keep_freed_memory()
     suppressor = Suppressor(
-        flags.model or BUNDLED_MODEL,
-        gate=None if flags.all else flags.gate or BUNDLED_GATE,
+        flags.model or "bundled",
+        gate=None if flags.all else flags.gate or "bundled",
         strength=flags.strength,
         device=flags.device,
         precision=flags.precision,
@@ -53,6 +52,6 @@ def suppress(arguments: list[str]) -> int:
 
 
 def _casts_in(manifest: Path) -> dict[str, str]:
-    from castgan.data.layouts import read_layout  # pandas would slow every start
+    from castgan.manifests.layouts import read_layout  # pandas would slow every start
 
     return dict(read_layout(manifest)[["image", "cast"]].values)

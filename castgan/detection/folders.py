@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from castgan import runs
-from castgan.data.labels import format_boxes
-from castgan.data.layouts import read_layout, root_of
 from castgan.detection import yolo
-from castgan.detection.exports import ORIGINAL, Version, export, squared
+from castgan.detection.copies import ORIGINAL, Version, make_copies, squared
 from castgan.detection.process import require_ultralytics
 from castgan.errors import UsageError
 from castgan.imaging.folders import without_image_suffix
-from castgan.reports.progress import console
+from castgan.keys import bytes_digest, file_digest
+from castgan.manifests.labels import format_boxes
+from castgan.manifests.layouts import read_layout, root_of
+from castgan.progress import console
 
 LARGEST_SIDE_PX = 1536  # above any published detector's input
 RECORD = ".castgan-boxes.json"
@@ -27,12 +28,12 @@ def detect_files(source: Path, out: Path, models: list[Path], device: str, overw
     if paths.duplicated().any():
         raise UsageError(f"two images would share {paths[paths.duplicated()].iloc[0]}: rename one")
     ours = set(runs.read_json(out / RECORD)["files"]) if (out / RECORD).exists() else set()
-    if not overwrite and (others := [path for path in paths if path.exists() and runs.file_digest(path) not in ours]):
+    if not overwrite and (others := [path for path in paths if path.exists() and file_digest(path) not in ours]):
         raise UsageError(f"{others[0]} exists, and is not as castgan left it: give --overwrite to replace it")
     found = _predict(table, models, device, "detect")
     texts = {row: format_boxes(boxes, with_confidence=True).encode() for row, boxes in found.items()}
     with runs.locked(out):
-        runs.write_json(out / RECORD, {"files": sorted(ours.union(map(runs.bytes_digest, texts.values())))})
+        runs.write_json(out / RECORD, {"files": sorted(ours.union(map(bytes_digest, texts.values())))})
         for row, path in paths.items():
             if row in texts:
                 runs.write_bytes(path, texts[row])
@@ -53,8 +54,8 @@ def _predict(table: pd.DataFrame, models: list[Path], device: str, task: yolo.Ta
         raise UsageError("give the detector as --model")
     versions = {ORIGINAL: Version(table.index, "square", squared)} if task == "classify" else {}
     with TemporaryDirectory() as scratch:
-        exported = export(table, Path(scratch), LARGEST_SIDE_PX, versions)
-        for fault in filter(None, exported["fault"]):
+        copies = make_copies(table, Path(scratch), LARGEST_SIDE_PX, versions)
+        for fault in filter(None, copies["fault"]):
             console.print(fault)
-        files = exported[ORIGINAL][exported["fault"] == ""]
+        files = copies[ORIGINAL][copies["fault"] == ""]
         return dict(zip(files.index, yolo.predict([models], files, device, task)[0], strict=True))

@@ -6,10 +6,10 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from castgan.data.labels import fracture_classes, read_boxes, require_labels
 from castgan.detection.settings import DetectorSettings
 from castgan.errors import UsageError
-from castgan.metrics.boxes import CLASS, NO_BOXES
+from castgan.manifests.labels import fracture_classes, read_boxes, require_labels
+from castgan.scoring.boxes import CLASS, NO_BOXES
 
 Chosen = TypeVar("Chosen", bound=DetectorSettings)
 
@@ -35,7 +35,7 @@ def with_boxes(table: pd.DataFrame, settings: Chosen) -> tuple[pd.DataFrame, Cho
     return table.assign(boxes=boxes), settings.replace(fracture_class=common)
 
 
-def thinned(table: pd.DataFrame, settings: DetectorSettings) -> pd.DataFrame:
+def with_fewer_negatives(table: pd.DataFrame, settings: DetectorSettings) -> pd.DataFrame:
     """Leave out the training images past `most_without_boxes`."""
     plain = table[(table["split"] == "train") & (table["cast"] != "1") & (table["boxes"].map(len) == 0)]
     kept = len(plain) if settings.most_without_boxes is None else settings.most_without_boxes

@@ -12,7 +12,7 @@ from typing import Any
 import matplotlib
 
 from castgan.errors import CastganError, UsageError, require_extra
-from castgan.reports.progress import console
+from castgan.progress import console
 
 PROGRESS, JOB = "castgan: ", "CASTGAN_JOB"
 

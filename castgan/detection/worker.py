@@ -24,7 +24,7 @@ from castgan.detection.process import JOB  # noqa: E402
 from castgan.detection.trainers import TRAINERS, read_record  # noqa: E402
 from castgan.errors import UsageError  # noqa: E402
 from castgan.imaging.geometry import shrunk  # noqa: E402
-from castgan.metrics.boxes import LEAST_CONFIDENCE, MOST_BOXES, NMS_IOU  # noqa: E402
+from castgan.scoring.boxes import LEAST_CONFIDENCE, MOST_BOXES, NMS_IOU  # noqa: E402
 
 TRACKERS = ("sync", "clearml", "comet", "dvc", "mlflow", "raytune", "tensorboard", "wandb")
 

@@ -1,4 +1,4 @@
-"""Train YOLO networks and predict with them. Boxes are arrays in the layout of `metrics.boxes`."""
+"""Train YOLO networks and predict with them. Boxes are arrays in the layout of `scoring.boxes`."""
 
 import json
 import shutil
@@ -13,15 +13,17 @@ import pandas as pd
 import torch
 
 from castgan import runs
-from castgan.data.labels import format_boxes
 from castgan.detection.process import run_worker
 from castgan.detection.settings import DetectorSettings
 from castgan.errors import UsageError
-from castgan.metrics.boxes import CLASS, NMS_IOU
+from castgan.keys import backbone_key, file_digest, key
+from castgan.manifests.labels import format_boxes
 from castgan.networks.devices import choose_devices, choose_dtype
+from castgan.scoring.boxes import CLASS, NMS_IOU
 
 FORMAT_VERSION = 1
-BEST, CHECKPOINT, FINISHED = "best.pt", "checkpoint.pt", "finished.json"
+BEST, CHECKPOINT = "best.pt", "checkpoint.pt"
+CODE = ("detection",)
 Task = Literal["detect", "classify"]
 
 
@@ -33,7 +35,7 @@ class Hardware:
 
 
 def train_detector(settings: DetectorSettings, rows: pd.DataFrame, out: Path, hardware: Hardware) -> Path:
-    """`rows` has a `file` from `export`, its `boxes`, `fingerprints` and `split`. The same call resumes the run."""
+    """`rows` has a `file` from `make_copies`, its `boxes`, `fingerprints` and `split`. The same call resumes."""
     for part in ("train", "val"):
         if not any(
             (boxes[:, CLASS] == settings.fracture_class).any() for boxes in rows["boxes"][rows["split"] == part]
@@ -66,7 +68,7 @@ def train_cast_classifier(settings: DetectorSettings, rows: pd.DataFrame, out: P
 def predict(
     ensembles: Sequence[Sequence[Path]], files: Sequence[str], device: str, task: Task = "detect"
 ) -> list[list[np.ndarray]]:
-    """For each ensemble and each exported file, its boxes, or its cast probability as a 1 x 1 array."""
+    """For each ensemble and each copy, its boxes, or its cast probability as a 1 x 1 array."""
     if not len(files):
         return [[] for _ in ensembles]
     with TemporaryDirectory() as scratch:
@@ -87,9 +89,11 @@ def seen_by(network: str) -> frozenset[int]:
         return frozenset(json.loads(out.read_text()))
 
 
-def identity(settings: DetectorSettings) -> dict[str, Any]:
+def identity(settings: DetectorSettings, hardware: Hardware) -> dict[str, Any]:
     """What decides a run's result, besides its data. A file can be replaced under its name."""
-    start = {"start": runs.file_digest(Path(settings.network))} if _is_own_file(settings.network) else {}
+    start = {"start": file_digest(Path(settings.network))} if _is_own_file(settings.network) else {}
+    if settings.network == "resnet18":
+        start["backbone"] = backbone_key(hardware.backbone)
     return settings.model_dump(mode="json") | start
 
 
@@ -114,11 +118,11 @@ def _train(
     out: Path,
     hardware: Hardware,
 ) -> Path:
-    data = runs.digest([[Path(file).name for file in rows["file"]], rows["name"].tolist(), texts])
+    inputs = {"method": task, "images": key(rows["fingerprints"].tolist(), rows["name"].tolist(), texts)}
     with runs.locked(out):
         has_progress = (out / CHECKPOINT).exists() or (out / BEST).exists()
-        runs.claim(out, identity(settings) | {"method": task, "data": data}, has_progress)
-        if (out / FINISHED).exists() and (out / BEST).exists():
+        runs.claim(out, identity(settings, hardware) | inputs, key(code=CODE), has_progress)
+        if runs.is_finished(out) and (out / BEST).exists():
             return out / BEST
         _lay_out(out / "data", dict(rows[["name", "file"]].values), texts)
         devices, imagenet = choose_devices(hardware.device), settings.network == "resnet18"
@@ -136,7 +140,7 @@ def _train(
         job: dict[str, Any] = {"task": task, "overrides": overrides, "run": out.resolve(), "imagenet": imagenet}
         job |= {"backbone": hardware.backbone, "seen": sorted({each for row in rows["fingerprints"] for each in row})}
         run_worker("train", job | settings.model_dump(include={"validate_every", "fracture_class"}))
-        runs.write_json(out / FINISHED, {"images": rows["split"].value_counts().to_dict()})
+        runs.finish(out)
         (out / CHECKPOINT).unlink(missing_ok=True)
         shutil.rmtree(out / "data")
     return out / BEST

@@ -33,7 +33,7 @@ def off_padding(dataset: Dataset, stored: np.ndarray, changed: np.ndarray) -> np
 
 
 def shutter_opening(dataset: Dataset) -> np.ndarray | None:
-    """What every shape of the shutter leaves in view (PS3.3 C.7.6.11). A shape that lacks its measures hides nothing."""
+    """What every shape of the shutter leaves in view (PS3.3 C.7.6.11). One that lacks its measures hides nothing."""
     shapes, opening = dataset.get("ShutterShape") or (), None
     for shape in [shapes] if isinstance(shapes, str) else shapes:
         if (drawn := _opening(dataset, shape)) is not None and drawn.any():

@@ -105,7 +105,7 @@ def _spacing(image: Image.Image) -> Spacing | None:
 def _upright(image: Radiograph, orientation: object) -> Radiograph:
     if orientation not in list(TURNS):
         return image
-    swaps, down, across = TURNS[orientation]  # type: ignore[index]
+    swaps, down, across = TURNS[orientation]
     pixels, spacing = image.pixels.swapaxes(0, swaps)[::down, ::across], image.spacing
     if swaps and spacing:
         spacing = replace(spacing, per_unit=spacing.per_unit[::-1])
@@ -185,7 +185,7 @@ def _as_tiff(pixels: np.ndarray, spacing: Spacing | None) -> bytes:
         file := io.BytesIO(),
         pixels,
         photometric="rgb" if pixels.ndim == 3 else "minisblack",
-        resolution=spacing and spacing.per_unit,
+        resolution=spacing.per_unit if spacing else None,
         resolutionunit={name: code for code, name in TIFF_UNITS.items()}.get(unit, 1),
         description=f"ImageJ=1.11a\nunit={unit}\n" if unit and unit not in TIFF_UNITS.values() else None,
         metadata=None,

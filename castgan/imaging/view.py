@@ -14,8 +14,8 @@ from castgan.imaging.radiograph import Radiograph, sampled
 ViewName = Literal["shown", "standard"]
 
 DARK_PERCENTILE, BRIGHT_PERCENTILE = 1, 99
-DARK_GREY, BRIGHT_GREY = 0.04, 0.7  # where those two land; metal needs room above the brightest bone or wall
-WIDEST_STROKE = 0.05  # of burned-in text, as a share of the longer side
+DARK_GREY, BRIGHT_GREY = 0.04, 0.75  # where those two land; metal needs room above the brightest bone or wall
+WIDEST_STROKE, WIDEST_WIRE = 0.05, 0.02  # as shares of the longer side
 WHITE_BORDER = 0.94  # JPEG leaves ripples in it
 
 
@@ -97,21 +97,27 @@ def view_of(image: Radiograph, name: ViewName, is_inverted: bool = False) -> Vie
 def _range_in(grey: np.ndarray, field: Field) -> tuple[float, float]:
     sample = np.ascontiguousarray(sampled(grey[field.box]))  # not averaged, so that text keeps its own grey
     inside = field.mask(sample.shape)
-    counted = without_rim(inside) & ~_burned_in(sample, inside)
+    counted = without_rim(inside) & ~_text_and_wires(sample, inside)
     dark, bright = np.percentile(sample[counted] if counted.any() else sample, [DARK_PERCENTILE, BRIGHT_PERCENTILE])
     return float(dark), float(bright)
 
 
-def _burned_in(sample: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Thin strokes that are as white as anything in the image, or whiter than any anatomy could be."""
-    stroke_px = 2 * round(WIDEST_STROKE * max(sample.shape) / 2) + 1
-    broad = cv2.morphologyEx(sample, cv2.MORPH_OPEN, np.ones((stroke_px, stroke_px), np.uint8))
+def _text_and_wires(sample: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Strokes that are as white as anything in the image, or whiter than any anatomy could be."""
+    broad, without_wires = (_opened(sample, width) for width in (WIDEST_STROKE, WIDEST_WIRE))
     darkest, whitest = broad[inside].min(), sample[inside].max()
     broad_range = broad[inside].max() - darkest
-    strokes = (sample - darkest > 0.95 * (whitest - darkest)) & (sample - broad > 0.25 * broad_range)
-    strokes &= ~without_text(strokes)  # a long one is a wall or a wire
-    strokes |= sample - broad > 5 * broad_range
-    return cv2.dilate(strokes.view(np.uint8), None).view(bool)
+    is_white = sample - darkest > 0.9 * (whitest - darkest)
+    strokes = is_white & (sample - broad > 0.25 * broad_range)
+    text = (strokes & ~without_text(strokes)) | (sample - broad > 5 * broad_range)  # a long, broad stroke is a wall
+    wires = is_white & (sample - without_wires > 0.25 * broad_range)
+    return cv2.dilate((text | wires).view(np.uint8), None).view(bool)
+
+
+def _opened(image: np.ndarray, share: float) -> np.ndarray:
+    """Without what is bright, and narrower than this share of the longer side."""
+    width_px = 2 * round(share * max(image.shape) / 2) + 1
+    return cv2.morphologyEx(image, cv2.MORPH_OPEN, np.ones((width_px, width_px), np.uint8))
 
 
 def _without_white_border(grey: np.ndarray, field: Field) -> Field:

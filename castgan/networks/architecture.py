@@ -1,23 +1,18 @@
-"""All that is needed to rebuild a network."""
+"""All that is needed to rebuild a network, and what every network can be asked."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
-from torch import nn
+from torch import Tensor, nn
 
-from castgan.networks.gate import MappingGate, SmallGate
-from castgan.networks.layernet import LayerNet
+from castgan.imaging.geometry import Fit
 from castgan.networks.layers import Norm
-from castgan.networks.resnet import ResNet
-from castgan.networks.unet import UNet
-
-GeneratorName = Literal["unet256", "unet512", "unet1024", "layer"]
-LEVELS: dict[GeneratorName, int] = {"unet256": 8, "unet512": 9, "unet1024": 10, "layer": 5}
 
 
 @dataclass(frozen=True)
 class Architecture:
-    family: Literal["unet", "resnet", "layer", "gate", "mapping gate", "timm"]
+    family: str
+    """A key of `families.FAMILIES`, or "timm"."""
     depth: int
     """The levels of a U-Net, or the blocks of a ResNet."""
     width: int = 64
@@ -29,25 +24,30 @@ class Architecture:
     out_channels: int = 1
     name: str = ""
     """A timm network's name. Its `width` is that of any text embedding, and instance `norm` standardises inputs."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """A generator's own settings, where they have no field above."""
 
-    @property
-    def stride(self) -> int:
+
+class Network(nn.Module):
+    """`forward` is what trains, on pixels from -1 to 1. `predict` is what users get, from pixels from 0 to 1."""
+
+    fit: ClassVar[Fit] = "pad"
+    needs_float32: ClassVar[bool] = False
+    """Whether half precision would change its results visibly."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+
+    @staticmethod
+    def stride_of(architecture: Architecture) -> int:
         """The canvas must be a multiple of this."""
-        return {"unet": 2**self.depth, "resnet": 4, "mapping gate": 32}.get(self.family, 1)
+        return 1
 
-    def build(self, dropout: float = 0) -> nn.Module:
-        if self.family in ("layer", "gate"):
-            growth = [max(2 * level, 1) if self.family == "layer" else level + 1 for level in range(self.depth)]
-            widths = [min(self.width * factor, self.max_width) for factor in growth]
-            return LayerNet(widths) if self.family == "layer" else SmallGate(widths)
-        if self.family == "mapping gate":
-            return MappingGate(self.width)
-        channels = self.in_channels, self.out_channels
-        if self.family == "timm":
-            from castgan.networks.classifier import Classifier  # timm would slow every start
+    @classmethod
+    def size_step(cls, architecture: Architecture) -> int:
+        """The size must be a multiple of this. A tight canvas is padded to its stride, so it allows any."""
+        return 1 if cls.fit == "tight" else cls.stride_of(architecture)
 
-            return Classifier(self.name, channels, self.width, self.norm == "instance", dropout)
-        if self.family == "resnet":
-            return ResNet(self.width, self.depth, channels, self.norm)
-        widths = [min(self.width * 2**level, self.max_width) for level in range(self.depth)]
-        return UNet(widths, channels, self.norm, dropout, self.attention, self.residual)
+    def predict(self, canvases: Tensor) -> Tensor:
+        raise NotImplementedError

@@ -1,25 +1,39 @@
 """Any timm network as a classifier of grey images, further channels and a text embedding."""
 
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
 import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from castgan.errors import UsageError
+from castgan.networks.architecture import Architecture
 
 IMAGENET_GREY_MEAN, IMAGENET_GREY_DEVIATION = 0.449, 0.226
+
+
+def inputs_of(row: Mapping[Any, Any], channels: int) -> dict[str, Tensor]:
+    """`pixels` is (C, H, W) in 8 bits. A `mask` that numbers the bones from 1 fills the rest of the `channels`."""
+    pixels = row["pixels"]
+    if bones := channels - len(pixels):
+        pixels = np.concatenate([pixels, np.uint8(255) * (row["mask"] == np.arange(1, bones + 1)[:, None, None])])
+    return {"images": torch.from_numpy(pixels)} | ({"text": torch.tensor(row["text"])} if "text" in row else {})
 
 
 class Classifier(nn.Module):
     """Inputs run from 0 to 1, with the radiograph as the first channel."""
 
-    def __init__(self, name: str, channels: tuple[int, int], text_width: int, per_image: bool, dropout: float) -> None:
+    def __init__(self, architecture: Architecture, dropout: float) -> None:
         super().__init__()
-        if not timm.is_model(name):
-            raise UsageError(f"timm has no network named {name}")
-        self.trunk, self.per_image = timm.create_model(name, num_classes=0, in_chans=channels[0]), per_image
-        self.width = self.trunk.head_hidden_size
-        self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear(self.width + text_width, channels[1]))
+        if not timm.is_model(architecture.name):
+            raise UsageError(f"timm has no network named {architecture.name}")
+        self.trunk = timm.create_model(architecture.name, num_classes=0, in_chans=architecture.in_channels)
+        self.per_image, self.width = architecture.norm == "instance", self.trunk.head_hidden_size
+        to_classes = nn.Linear(self.width + architecture.width, architecture.out_channels)
+        self.head = nn.Sequential(nn.Dropout(dropout), to_classes)
 
     def forward(self, images: Tensor, text: Tensor | None = None) -> Tensor:
         return self._logits(self._maps(images), text)

@@ -2,13 +2,11 @@
 
 import ctypes
 import platform
-from typing import Literal
 
 import torch
 
 from castgan.errors import UsageError
-
-Precision = Literal["auto", "float32", "bfloat16", "float16"]
+from castgan.settings import Precision
 
 
 def choose_device(name: str) -> torch.device:

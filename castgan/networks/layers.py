@@ -45,6 +45,15 @@ class SelfAttention(nn.Module):
         return features + (self.gain.to(attended.dtype) * attended).view_as(positions).permute(0, 3, 1, 2)
 
 
+class Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.first, self.second = (nn.Conv2d(channels, channels, 3, padding=1) for _ in range(2))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.second(self.first(features).relu_()).add_(features)
+
+
 def split_detail(image: Tensor, shrink: int = 2) -> tuple[Tensor, Tensor]:
     """One level of a Laplacian pyramid: the detail that shrinking loses, and the shrunk image."""
     coarse = functional.avg_pool2d(image, shrink)

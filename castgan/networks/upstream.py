@@ -9,7 +9,10 @@ from torch import Tensor
 
 from castgan.errors import UsageError
 from castgan.networks.architecture import Architecture
+from castgan.networks.families import build
 from castgan.networks.layers import Norm
+
+USUAL_SIDE, PREPARED_SIDES = 256, range(32, 1025)
 
 
 def read_upstream(path: Path) -> tuple[Architecture, dict[str, Tensor]]:
@@ -24,13 +27,19 @@ def read_upstream(path: Path) -> tuple[Architecture, dict[str, Tensor]]:
         tensors = [stored[name].float() for name in names]
         architecture = _recognise(names, tensors)
         with torch.device("meta"):
-            expected = architecture.build().state_dict()
+            expected = build(architecture).state_dict()
         if [tensor.shape for tensor in tensors] != [tensor.shape for tensor in expected.values()]:
             raise ValueError
     except (AttributeError, IndexError, TypeError, ValueError):
         raise UsageError(f"{path} is not a U-Net or ResNet generator of pytorch-CycleGAN-and-pix2pix") from None
     # Both codes declare their layers in the order in which an image passes through them.
     return architecture, dict(zip(expected, tensors, strict=True))
+
+
+def upstream_side(stride: int, shape: tuple[int, ...] = (0, 0)) -> int:
+    """That code stretches to 256 pixels, unless its images were prepared at another size."""
+    is_prepared = shape[0] == shape[1] and shape[0] in PREPARED_SIDES and shape[0] % stride == 0
+    return shape[0] if is_prepared else max(stride, USUAL_SIDE)
 
 
 def _layer_order(name: str) -> tuple[list[int], bool]:

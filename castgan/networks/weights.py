@@ -12,15 +12,15 @@ from torch import Tensor, nn
 
 from castgan.errors import UsageError
 from castgan.imaging.view import ViewName
+from castgan.keys import file_digest
 from castgan.networks.architecture import Architecture
+from castgan.networks.families import build
 from castgan.networks.upstream import read_upstream
-from castgan.runs import file_digest, require_known_format, write_bytes
+from castgan.runs import require_known_format, write_bytes
 
 FORMAT_VERSION = 2
 BEST = "best.safetensors"
 Role = Literal["remove", "paint", "detect", "classify"]
-BUNDLED_MODEL = Path(__file__).parents[1] / "bundled" / "suppressor.safetensors"
-BUNDLED_GATE = BUNDLED_MODEL.with_name("gate.safetensors")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Weights:
             raise UsageError(f"these weights can {' and '.join(self.networks)} casts, and cannot {role} them")
         # timm networks can have buffers that are not stored, so they need a real start.
         with torch.device("cpu" if self.architecture.family == "timm" else "meta"):
-            network = self.architecture.build()
+            network = build(self.architecture)
         try:
             network.load_state_dict(self.networks[role], assign=True)
         except RuntimeError:

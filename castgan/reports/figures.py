@@ -9,9 +9,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from castgan.metrics.boxes import CONFIDENCE, NO_BOXES, by_confidence
+from castgan.scoring.boxes import CONFIDENCE, NO_BOXES, by_confidence
 
 Curve = tuple[np.ndarray, np.ndarray]
+ROC_AXES = "False positive rate", "True positive rate"
 
 
 class Picture(NamedTuple):

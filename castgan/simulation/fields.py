@@ -54,8 +54,9 @@ def turned(x: np.ndarray, y: np.ndarray, angle: float) -> tuple[np.ndarray, np.n
     return cosine * x + sine * y, cosine * y - sine * x
 
 
-def log_uniform(random: Generator, low: float, high: float) -> float:
-    return low * (high / low) ** random.random()
+def decay(exponent: np.ndarray) -> np.ndarray:
+    """exp(-x), held above the tiny floats that slow a processor."""
+    return np.exp(-np.minimum(exponent, 20))
 
 
 def seeded_by(image: np.ndarray, seed: int) -> Generator:

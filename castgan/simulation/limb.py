@@ -11,6 +11,7 @@ from castgan.simulation.fields import blur
 
 WORKING_SIDE_PX = 192
 MARGIN_PX = 28
+MASKED_GREY = 0.004  # darker is what a console has masked
 RADIUS_MM = 32  # a forearm's half-width sets the scale, since most files do not record their pixel size
 
 
@@ -61,6 +62,13 @@ def find_limb(image: np.ndarray) -> Limb:
     return Limb(maps[MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX].copy(), px_per_mm, (forwards, backwards), air)
 
 
+def limb_in(image: np.ndarray) -> Limb | None:
+    try:
+        return find_limb(image)
+    except ImageError:
+        return None
+
+
 def _tip(along_mm: np.ndarray, from_edge_px: np.ndarray) -> Tip:
     reach_mm = float(along_mm.max())
     return Tip(reach_mm, bool(from_edge_px[along_mm > reach_mm - 10].min() > 5))
@@ -69,7 +77,7 @@ def _tip(along_mm: np.ndarray, from_edge_px: np.ndarray) -> Tip:
 def _exposed(image: np.ndarray) -> np.ndarray:
     """Everything but the frame, masked black corners, and the flat white bands that a collimator leaves."""
     roughness = blur(np.abs(image - blur(image, 1)), 1.5)
-    black = image < 0.004
+    black = image < MASKED_GREY
     lit = cv2.findNonZero((~black).astype(np.uint8))
     inside = np.zeros(image.shape, np.uint8)
     if lit is not None:

@@ -8,7 +8,6 @@ from numpy.random import Generator
 from scipy.interpolate import pchip_interpolate
 
 from castgan.imaging.geometry import resize
-from castgan.metrics.boxes import NO_BOXES
 from castgan.simulation.fields import blur, noise, noise_at, ramp
 
 FIELD_MM = (150, 104)
@@ -59,7 +58,7 @@ class Phantom:
     image: np.ndarray
     """float32 from 0 to 1."""
     fracture: np.ndarray
-    """The box around any break, in the layout of `metrics.boxes`."""
+    """The box around any break, in the layout of `scoring.boxes`."""
 
 
 def draw_phantom(random: Generator, height: int = 640, fracture: Break | None = Break()) -> Phantom:
@@ -81,7 +80,7 @@ def draw_phantom(random: Generator, height: int = 640, fracture: Break | None = 
         radius = (np.abs(turned.real / radius_x) ** 2.6 + np.abs(turned.imag / radius_y) ** 2.6) ** (1 / 2.6)
         bone += ramp((1 - radius) * 14) * (0.12 + 0.07 * radius.clip(0, 1) ** 6)
     bone *= 1 + 0.09 * noise_at(random, x / 0.5, y / 1.3) + 0.05 * noise(random, shape, 0.5 * px_per_mm)
-    boxes = NO_BOXES
+    boxes = np.empty((0, 6))
     if fracture:
         below_mm = y - random.uniform(92, 100)
         gap_mm = below_mm - random.uniform(*fracture.tilt) * (x - 41) + 0.4 * noise(random, shape, 2 * px_per_mm)

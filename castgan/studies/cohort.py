@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from castgan.data.rows import of_seen_patients, with_fingerprints
-from castgan.data.splits import require_patients
 from castgan.errors import UsageError
+from castgan.manifests.rows import of_seen_patients, with_fingerprints
+from castgan.manifests.splits import require_patients
 
 
 def unseen(test: pd.DataFrame, seen: frozenset[int]) -> tuple[pd.DataFrame, int]:

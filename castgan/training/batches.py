@@ -9,7 +9,7 @@ import cv2
 from accelerate import Accelerator
 from torch.utils.data import DataLoader, Subset
 
-from castgan.data.datasets import Example, Examples, collate
+from castgan.training.examples.base import Example, Examples, collate
 
 MOST_WORKERS = 16
 ECHO_GAP = 8  # fresh batches between two uses of one

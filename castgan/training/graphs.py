@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor, nn
 
-from castgan.data.datasets import Example
+from castgan.training.examples.base import Example
 
 REHEARSALS = 2  # cuDNN must have chosen its algorithms before anything is recorded
 

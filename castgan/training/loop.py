@@ -12,11 +12,12 @@ import pandas as pd
 from accelerate.utils import gather_object
 
 from castgan import runs
-from castgan.data.rows import pixels_digest, with_fingerprints
-from castgan.data.splits import hold_out_validation, without_test_part
 from castgan.errors import CastganError, UsageError
-from castgan.networks.weights import BEST, Weights, load_weights
-from castgan.reports.progress import console
+from castgan.keys import backbone_key, key
+from castgan.manifests.rows import pixels_digest, with_fingerprints
+from castgan.manifests.splits import hold_out_validation, without_test_part
+from castgan.networks.weights import BEST, Weights, load_weights, weights_digest
+from castgan.progress import console
 from castgan.training.batches import training_batches
 from castgan.training.interrupts import deferred_interrupt
 from castgan.training.method import Method
@@ -25,6 +26,7 @@ from castgan.training.state import TrainingState, start_accelerator
 from castgan.training.validation import validate
 
 CHECKPOINT, LAST = "checkpoint.pt", "last.safetensors"
+CODE = ("imaging", "networks", "simulation", "training")
 LOG_EVERY_STEPS = 10  # reading a loss makes the host wait for the GPU
 
 
@@ -81,12 +83,8 @@ def train(
     with ExitStack() as stack:
         if is_main:
             stack.enter_context(runs.locked(run.out))
-            inputs = {"data": pixels_digest(table), "init": run.init and str(run.init.resolve())}
-            runs.claim(
-                run.out,
-                identity | inputs,
-                has_progress=any((run.out / name).exists() for name in (CHECKPOINT, LAST, BEST)),
-            )
+            has_progress = any((run.out / name).exists() for name in (CHECKPOINT, LAST, BEST))
+            runs.claim(run.out, identity | inputs_of(table, run), key(code=CODE), has_progress)
         state = TrainingState(method, accelerator, total_steps)
         if (run.out / CHECKPOINT).exists():
             state.load(run.out / CHECKPOINT)
@@ -130,12 +128,22 @@ def train(
     return state
 
 
+def inputs_of(table: pd.DataFrame, run: Run) -> dict[str, str | None]:
+    """What decides a run besides its settings and code, by content. Sources count by which rows share one."""
+    return {
+        "data": pixels_digest(table),
+        "sources": key(pd.factorize(table["source"])[0].tolist(), list(table.get("body_part", ()))),
+        "start": weights_digest(run.init) if run.init else None,
+        "backbone": backbone_key(run.backbone),
+    }
+
+
 def _start_from(weights: Weights, method: Method) -> frozenset[int]:
     """Load the networks that `weights` has, and return what they have seen."""
     theirs, ours = vars(weights.architecture), vars(method.architecture)
     if weights.is_checked and weights.view != method.settings.view:
         raise UsageError(f"--init has results that castgan checks in the {weights.view} view, so that view must stay")
-    if differences := [f"{key} is {theirs[key]}, not {ours[key]}" for key in ours if theirs[key] != ours[key]]:
+    if differences := [f"{name} is {theirs[name]}, not {ours[name]}" for name in ours if theirs[name] != ours[name]]:
         raise UsageError(f"--init has another architecture than these settings: its {'; its '.join(differences)}")
     for role in method.networks.keys() & weights.networks.keys():
         method.networks[role].load_state_dict(weights.networks[role])

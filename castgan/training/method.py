@@ -1,14 +1,16 @@
 """What the loop needs from a method."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
 from torch import Tensor, nn
 
-from castgan.data.datasets import Example, Examples
 from castgan.networks.architecture import Architecture
+from castgan.networks.generators.base import Generator
+from castgan.training.examples.base import Example, Examples
 from castgan.training.settings import TrainingSettings
 
 
@@ -76,3 +78,10 @@ class Method(nn.Module, ABC):
     @abstractmethod
     def summarise(self, measurements: dict[str, Tensor]) -> dict[str, float]:
         """Validation figures. The weights with the lowest `error` are the best."""
+
+
+def translator_in(networks: nn.ModuleDict, role: str) -> Callable[[Tensor], Tensor]:
+    """Validation measures what users would get, which need not be all that `forward` gives."""
+    generator = networks[role]
+    assert isinstance(generator, Generator)
+    return generator.translate

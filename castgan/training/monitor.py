@@ -9,7 +9,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from castgan.imaging.files import write_image
 from castgan.imaging.radiograph import Radiograph
-from castgan.reports.progress import progress_bar
+from castgan.progress import progress_bar
 
 
 class Monitor:

@@ -1,18 +1,36 @@
 """The settings that methods share."""
 
 from abc import abstractmethod
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, create_model, model_validator
 
-from castgan.data.augmentation import Augmentation
-from castgan.data.views import Framing
 from castgan.imaging.view import ViewName
-from castgan.networks.architecture import LEVELS, Architecture, GeneratorName
-from castgan.networks.devices import Precision
-from castgan.networks.layers import Norm
+from castgan.networks.architecture import Architecture
+from castgan.networks.generators import FAMILY_OF, GENERATORS
+from castgan.networks.generators.base import Generator
+from castgan.networks.generators.unet import UNetOptions
 from castgan.networks.weights import Weights
-from castgan.settings import Settings
+from castgan.settings import Precision, Settings
+from castgan.training.examples.augmentation import Augmentation
+from castgan.training.examples.frames import Framing
+
+SMALLEST_CROP_STEP = 32
+
+
+def joined(name: str, *parts: type[Settings]) -> type[Settings]:
+    """One class with the settings of all `parts`, so that each part can be declared beside the code that reads it."""
+    unique = dict.fromkeys(parts)
+    leaves = [part for part in unique if not any(other is not part and issubclass(other, part) for other in unique)]
+    return create_model(name, __base__=tuple(leaves))
+
+
+if TYPE_CHECKING:
+    GeneratorName = str
+    EveryGeneratorsOptions = UNetOptions
+else:
+    GeneratorName = Literal[*FAMILY_OF]
+    EveryGeneratorsOptions = joined("EveryGeneratorsOptions", *(each.Options for each in GENERATORS.values()))
 
 
 class TrainingSettings(Settings):
@@ -21,6 +39,7 @@ class TrainingSettings(Settings):
     view: ViewName = "shown"
     """How the network sees an image: as a viewer shows it, or as its exposed field on a standard scale."""
     epochs: PositiveInt = 100
+    """Passes over the training images."""
     steps: PositiveInt | None = None
     """Train for this many optimiser steps instead of whole epochs."""
     batch_size: PositiveInt = 1
@@ -28,21 +47,29 @@ class TrainingSettings(Settings):
     accumulate: PositiveInt = 1
     """Batches in each optimiser step."""
     optimizer: Literal["adam", "muon"] = "adam"
+    """Muon learns in fewer steps, but is slow on a processor without bfloat16."""
     learning_rate: PositiveFloat = 2e-4
+    """The highest, between the warm-up and the decay."""
     warmup_steps: NonNegativeInt = 0
+    """Steps over which the learning rate rises from zero."""
     decay: Literal["linear", "cosine"] = "linear"
+    """The shape of the learning rate's fall."""
     decay_share: float = Field(default=0.5, ge=0, le=1)
     """The last share of the run, over which the learning rate falls to zero."""
     adam_betas: tuple[float, float] = (0.5, 0.999)
+    """Adam's two decay rates. Muon uses them for biases and scales."""
     muon_momentum: float = Field(default=0.95, ge=0, lt=1)
+    """Muon's decay rate."""
     ema_half_life_steps: NonNegativeInt = 500
     """Half-life of the running average of the weights, which is what gets saved. 0 turns it off."""
     source_balance: float = Field(default=0, ge=0, le=1)
     """At 0, each data set is shown in proportion to its size. At 1, all are shown equally often."""
     precision: Precision = "auto"
+    """By default, the fastest that the device has in hardware."""
     store_float16: bool = False
     """Halve the weights files. Checkpoints stay exact."""
     seed: NonNegativeInt = 0
+    """Decides the first weights, the order of the images and their augmentation."""
     validate_every: PositiveInt | None = 1000
     """Steps between validations, sample sheets and checkpoints."""
     validation_images: PositiveInt = 200
@@ -54,54 +81,72 @@ class TrainingSettings(Settings):
 
     @abstractmethod
     def shaped_like(self, weights: Weights) -> Self:
-        """These settings with the architecture and size of `weights`, as far as they can describe them."""
+        """These settings with the architecture, size and view of `weights`, as far as they can describe them."""
+
+    def without_effect(self) -> dict[str, str]:
+        idle = super().without_effect()
+        if self.steps:
+            idle["epochs"] = "steps is given too"
+        if self.optimizer != "muon":
+            idle["muon_momentum"] = "the optimizer is not muon"
+        if not self.decay_share:
+            idle["decay"] = "decay_share is 0"
+        return idle
 
 
-class GeneratorSettings(TrainingSettings):
+class GeneratorSettings(EveryGeneratorsOptions, TrainingSettings):
     generator: GeneratorName = "unet1024"
-    width: PositiveInt = 64
-    """Channels in the generator's first level."""
-    max_width: PositiveInt = 512
-    """Channels in its widest levels."""
-    norm: Norm = "batch"
-    attention: bool = False
-    """Add a self-attention layer to a U-Net."""
-    residual: bool = True
-    """Have a U-Net predict the change to the image, not the image."""
+    """The network that changes the images."""
     discriminator_width: PositiveInt = 64
+    """Channels in the discriminator's first layer."""
     augmentation: Augmentation = "full"
-    perceptual_shrink: PositiveInt = 1
-    """Shrink images by this factor before the perceptual loss sees them."""
+    """With full, images are also turned, zoomed and toned at random."""
     echoes: int = Field(default=1, ge=1, le=8)
     """Train on each batch this many times, flipped and turned, so that a GPU need not wait for the simulator."""
     crop: PositiveInt | None = None
-    """Train on squares of this many pixels around the limb, at any turn and zoom, in place of whole images."""
+    """Train on squares of this many pixels around the limb, in place of whole images."""
 
     @model_validator(mode="after")
     def _canvas_fits(self) -> Self:
-        if self.size % self.architecture.stride:
-            raise ValueError(f"{self.generator} needs a size that is a multiple of {self.architecture.stride}")
-        if self.crop and self.crop % (multiple := max(self.architecture.stride, 32)):
+        step = self._kind.size_step(self.architecture)
+        if self.size % step:
+            raise ValueError(f"{self.generator} needs a size that is a multiple of {step}")
+        if self.crop and self.crop % (multiple := max(step, SMALLEST_CROP_STEP)):
             raise ValueError(f"{self.generator} needs a crop that is a multiple of {multiple}")
         return self
 
-    def framing(self, training: bool) -> Framing:
-        crop = self.crop if training and self.crop else self.size
-        return Framing(self.size, crop, self.source_balance, self.seed, training, self.view)
-
     @property
     def architecture(self) -> Architecture:
-        depth = LEVELS[self.generator]
-        if self.generator == "layer":
-            return Architecture("layer", depth, self.width, self.max_width, "none", residual=True)
-        return Architecture("unet", depth, self.width, self.max_width, self.norm, self.attention, self.residual)
+        return self._kind.architecture_for(FAMILY_OF[self.generator], self.generator, self)
+
+    @property
+    def has_discriminator(self) -> bool:
+        return True
+
+    def framing(self, training: bool) -> Framing:
+        crop = self.crop and (self.crop if training else self.size)
+        augmentation = self.augmentation if training else "none"
+        return Framing(self.size, crop, self.source_balance, self.seed, training, self.view, augmentation)
 
     def shaped_like(self, weights: Weights) -> Self:
         found = weights.architecture
-        names = [name for name in LEVELS if LEVELS[name] == found.depth and name.startswith(found.family)]
-        shape = {key: getattr(found, key) for key in ("width", "max_width", "norm", "attention", "residual")}
-        return (
-            self.replace(generator=names[0], size=weights.size or found.stride, view=weights.view, **shape)
-            if names
-            else self
-        )
+        kind = GENERATORS.get(found.family, Generator)
+        names = [name for name, depth in kind.depths.items() if depth == found.depth]
+        if not names:
+            return self
+        described = vars(found) | found.options
+        shape = {name: described[name] for name in EveryGeneratorsOptions.model_fields if name in described}
+        return self.replace(generator=names[0], size=weights.size or kind.stride_of(found), view=weights.view, **shape)
+
+    def without_effect(self) -> dict[str, str]:
+        idle, kind = super().without_effect(), self._kind
+        for name in EveryGeneratorsOptions.model_fields.keys() - kind.Options.model_fields.keys():
+            if getattr(self, name) != kind.always.get(name) and not (name == "norm" and self.has_discriminator):
+                idle[name] = f"the {self.generator} generator has no such setting"
+        if not self.has_discriminator:
+            idle["discriminator_width"] = "there is no discriminator"
+        return idle
+
+    @property
+    def _kind(self) -> type[Generator]:
+        return GENERATORS[FAMILY_OF[self.generator]]

@@ -14,11 +14,12 @@ from accelerate.utils import DataLoaderConfiguration, DistributedDataParallelKwa
 from timm.optim import Muon
 from torch import Tensor
 
-from castgan.data.datasets import Example
 from castgan.errors import UsageError
-from castgan.networks.devices import Precision, choose_device, choose_dtype
-from castgan.networks.patchgan import PatchGAN
+from castgan.networks.critics import PatchGAN
+from castgan.networks.devices import choose_device, choose_dtype
 from castgan.runs import atomic, require_known_format
+from castgan.settings import Precision
+from castgan.training.examples.base import Example
 from castgan.training.graphs import Backward, Replayed
 from castgan.training.method import Method
 

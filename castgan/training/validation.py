@@ -3,8 +3,9 @@
 import numpy as np
 import torch
 
-from castgan.data.datasets import Examples
+from castgan.imaging.radiograph import in_8_bits
 from castgan.training.batches import load_batches
+from castgan.training.examples.base import Examples
 from castgan.training.state import TrainingState
 
 SHEET_COLUMNS = 8
@@ -25,6 +26,6 @@ def validate(state: TrainingState, examples: Examples, scored: bool) -> tuple[di
         if len(columns) < SHEET_COLUMNS:
             columns.append(torch.cat(pictures, dim=2)[0, 0])
     state.averaged.train()
-    sheet = ((torch.cat(columns, dim=1).clamp(-1, 1) + 1) * 127.5).round().byte().cpu().numpy()
+    sheet = in_8_bits((torch.cat(columns, dim=1).float().cpu().numpy() + 1) / 2)
     figures = method.summarise({name: torch.cat([batch[name] for batch in measured]) for name in measured[0]})
     return figures if scored else {}, sheet

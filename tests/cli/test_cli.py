@@ -1,18 +1,92 @@
+import os
+import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
-from castgan.cli import COMMANDS
+from castgan.cli.commands import COMMANDS
 
 ROOT = Path(__file__).parents[2]
 PAPER_COUNTS = {"U-Net 256": 54_407_809, "U-Net 512": 66_992_769, "U-Net 1024": 79_577_729}
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_every_command_has_help(castgan, command):
-    assert f"castgan {command}" in castgan(*command.split(), "--help").out
+def test_every_command_has_an_example(castgan, command):
+    assert f"Example: castgan {command} " in castgan(*command.split(), "--help").out
+
+
+@pytest.mark.parametrize("command", [*COMMANDS, "train classifier --kind yolo", "train classifier --kind timm"])
+def test_every_flag_has_a_line_of_help(castgan, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "100")  # in a wider terminal, groups stand side by side
+    text = castgan(*command.split(), "--help").out.partition("Example")[2]
+    entries = [" ".join(entry.replace("│", " ").split()) for entry in re.split(r"\n[│ ] (?=--\w)", text)[1:]]
+    assert entries or command in ("demo", "export")
+    # What is left of an entry without its flags, placeholders and default must be a sentence.
+    assert [entry for entry in entries if not re.search(r"[\w)]\.( |$)", entry.partition(" (default")[0])] == []
+
+
+def test_a_closed_pipe_is_no_error():
+    reader, writer = os.pipe()
+    os.close(reader)
+    for arguments in (["--help"], ["train", "detector", "--dry-run"]):
+        done = subprocess.run([sys.executable, "-m", "castgan", *arguments], stdout=writer, stderr=subprocess.PIPE)
+        assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_training_does_not_end_on_the_word_error(castgan, tmp_path):
+    printed = castgan("train", "pix2pix", "--preset", "smoke", "--out", tmp_path).out
+    assert ("psnr_db" in printed, "error" in printed) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("flags", "setting"),
+    [
+        ("", "simulated_share"),
+        ("--kind gate", "simulated_share"),
+        ("--kind timm", "imagenet"),
+        ("--target fracture", "imagenet"),
+        ("--kind yolo", "lrf"),
+        ("--preset paper", "lrf"),
+        ("--network yolov8n-cls.yaml", "lrf"),
+    ],
+)
+def test_a_classifiers_kind_is_given_or_implied(castgan, flags, setting):
+    assert setting in castgan("train", "classifier", *flags.split(), "--dry-run", "--json").json["settings"]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "message"),
+    [
+        ("[pix2pxi]\nseed = 1", "Did you mean [pix2pix]"),
+        ("[suppress]\nstrength = 1", "no command reads"),
+        ('[pix2pix]\ngenerator = "layer"\nattention = true', "attention would have no effect"),
+        ("[simulation.shells]\npadding = 1", "shells: padding"),
+        ("[simulation.shells]\npadding_mm = [0, 1]", "above 0"),
+        ("[simulation.form]\nroughness = [2, 1]", "[low, high]"),
+    ],
+)
+def test_a_recipe_is_honoured_or_refused(castgan, tmp_path, recipe, message):
+    (tmp_path / "r.toml").write_text(f'preset = "smoke"\n{recipe}')
+    assert message in castgan("train", "pix2pix", "--recipe", tmp_path / "r.toml", "--dry-run", status=2).err
+
+
+def test_a_study_reads_the_table_of_its_name(castgan, tmp_path):
+    (tmp_path / "r.toml").write_text('preset = "smoke"\n[preprocessing]\nrepeats = 3')
+    flags = "--recipe", tmp_path / "r.toml", "--dry-run", "--json"
+    assert [
+        castgan("study", name, *flags).json["settings"]["repeats"] for name in ("preprocessing", "composition")
+    ] == [3, 1]
+
+
+@pytest.mark.parametrize(
+    "recipe", [*ROOT.glob("experiments/*.toml"), *ROOT.glob("castgan/presets/*.toml")], ids=lambda path: path.stem
+)
+def test_no_recipe_of_the_project_holds_an_idle_setting(castgan, recipe):
+    for method in tomllib.loads(recipe.read_text()).keys() & {"cyclegan", "pix2pix", "classifier"}:
+        assert castgan("train", method, "--recipe", recipe, "--dry-run", "--json").json["settings"]
 
 
 def test_the_first_help_imports_nothing_heavy():
@@ -72,6 +146,19 @@ def test_epochs_override_a_presets_steps(castgan, tmp_path):
         ("study architectures --generator unet256 --size 256 --dry-run", "multiple of 1024"),
         ("suppress a b --strength 2", "from 0 to 1"),
         ("suppress a b --device abacus", "not available"),
+        ("supress a b", "Did you mean `castgan suppress`?"),
+        ("study safty", "Did you mean `castgan study safety`?"),
+        ("train pix2pix --generator layer --attention", "--attention would have no effect"),
+        ("train pix2pix --generator layer --no-residual", "--no-residual would have no effect"),
+        ("train pix2pix --generator layer --dropout 0.2", "no effect"),
+        ("train pix2pix --perceptual-stages 3", "no effect"),
+        ("train pix2pix --muon-momentum 0.5", "no effect"),
+        ("train pix2pix --steps 5 --epochs 5", "no effect"),
+        ("train classifier --kind yolo --mosaic 0.5", "no effect"),
+        ("train classifier --kind timm --view standard", "no effect"),
+        ("study test-sets --classifier.size 64", "no effect"),
+        ("study architectures --generator unet512", "no effect"),
+        ("synthesize a b --size 64", "no effect"),
         ("suppress absent b", "does not exist"),
     ],
 )
@@ -91,4 +178,5 @@ def test_make_launches_a_process_for_each_gpu(target):
 def test_the_benchmark_runs(castgan):
     results = castgan("bench", "--width", 4, "--images", 1, "--crowd", 2, "--steps", 1, "--json").json
     assert len(results) >= 20
-    assert all(found["speed_up"] == found["baseline_seconds"] / found["castgan_seconds"] > 0 for found in results)
+    assert {"castgan --help", "A Pix2Pix step, U-Net 512", "Scoring an image"} < {found["work"] for found in results}
+    assert min(found["agreement_db"] for found in results if found["agreement_db"]) > 45

@@ -10,7 +10,7 @@ import yaml
 
 from castgan.detection import yolo
 from castgan.detection.settings import DetectorSettings
-from castgan.studies.training_sets import unseen_test_rows
+from castgan.studies.detectors.training_sets import unseen_test_rows
 
 TINY = "--network", "yolo11n.yaml", "--size", 64, "--device", "cpu"
 PUBLISHED = {
@@ -93,7 +93,7 @@ def test_a_starting_network_is_known_by_its_content(tmp_path):
     settings, identities = DetectorSettings(network=str(tmp_path / "start.pt")), []
     for content in (b"one", b"other"):
         (tmp_path / "start.pt").write_bytes(content)
-        identities.append(yolo.identity(settings))
+        identities.append(yolo.identity(settings, yolo.Hardware()))
     assert identities[0] != identities[1]
 
 

@@ -11,9 +11,9 @@ from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
 
 from castgan import Suppressor
-from castgan.data.sources import Sources
 from castgan.imaging.files import read_image
-from castgan.metrics.fidelity import psnr_db
+from castgan.manifests.sources import Sources
+from castgan.scoring.images import psnr_db
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("dcmcjpeg") and shutil.which("dciodvfy")), reason="needs dcmtk and dicom3tools"
@@ -146,7 +146,9 @@ def test_every_encoding_gives_the_same_picture(suppressed, cast_wrist, tmp_path)
     assert psnr_db(wanted, cast_wrist) < 30
     for name in names:
         assert psnr_db(read_image(root / "in" / name).grey(), cast_wrist) > 50, name
-        assert psnr_db(rendered(root / "out" / name, tmp_path), wanted) > 45, name
+        # The model sees what is stored, and these files store the square root of what their table shows.
+        expected = Suppressor()(cast_wrist**0.5) ** 2 if name.name.startswith("table") else wanted
+        assert psnr_db(rendered(root / "out" / name, tmp_path), expected) > 45, name
 
 
 def test_a_result_is_a_valid_derived_image(suppressed):
@@ -222,3 +224,31 @@ def test_a_window_keeps_what_it_hides(castgan, brightener, tmp_path):
 
 def test_patients_come_from_the_header(suppressed):
     assert set(Sources((suppressed[0] / "in",)).read()["patient"]) == {"0042"}
+
+
+def test_castgans_own_result_is_never_suppressed_again(castgan, suppressed, tmp_path):
+    root, names = suppressed
+    assert castgan("suppress", root / "out", tmp_path, "--all", "--json").json["copied"] == len(names)
+    assert all((tmp_path / name).read_bytes() == (root / "out" / name).read_bytes() for name in names)
+
+
+def test_no_window_or_table_alters_what_the_bundled_model_stores(castgan, cast_wrist, tmp_path):
+    stored = np.rint(cast_wrist * 4095).astype(np.uint16)
+    choices = {
+        "none": {},
+        "narrow": {"WindowCenter": 2048, "WindowWidth": 600},
+        "beside": {"WindowCenter": 60000, "WindowWidth": 600},
+        "table": {"VOILUTSequence": voi_table(np.linspace(0, 1, 4096) ** 3, 16)},
+    }
+    for name, tags in choices.items():
+        write_dicom(tmp_path / "in" / name, stored, **tags)
+    assert castgan("suppress", tmp_path / "in", tmp_path / "out").out == "4 suppressed\n"
+    assert len({pydicom.dcmread(tmp_path / "out" / name).PixelData for name in choices}) == 1
+
+
+def test_a_detectors_linear_signal_is_declined(castgan, cast_wrist, tmp_path):
+    raw = DX | {"SOPClassUID": uid.DigitalXRayImageStorageForProcessing, "PresentationIntentType": "FOR PROCESSING"}
+    for name, signal in {"LIN": np.exp(-5 * cast_wrist), "LOG": 1 - cast_wrist}.items():
+        tags = raw | {"PhotometricInterpretation": "MONOCHROME1", "PixelIntensityRelationship": name}
+        write_dicom(tmp_path / "in" / name, np.rint(4095 * signal).astype(np.uint16), **tags)
+    assert castgan("suppress", tmp_path / "in", tmp_path / "out", "--all").out == "1 declined, 1 suppressed\n"

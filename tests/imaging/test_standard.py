@@ -9,11 +9,11 @@ import pytest
 from PIL import Image
 from pydicom import Dataset, uid
 
-from castgan.data.rows import read_greys
 from castgan.errors import ImageError
 from castgan.imaging.derived import Derivation, encode_derived
 from castgan.imaging.files import decode
-from castgan.translation.screening import may_be_limb
+from castgan.inference.screening import may_be_limb
+from castgan.manifests.rows import read_greys
 
 RAMP = np.arange(4096, dtype=np.uint16).reshape(64, 64)
 

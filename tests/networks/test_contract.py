@@ -1,79 +1,83 @@
-"""What holds for every generator."""
+"""What holds for every generator in the table."""
 
-import copy
 import json
+import subprocess
+import sys
 
+import numpy as np
+import onnxruntime
 import pytest
 import torch
 from safetensors.torch import save_file
 
-from castgan.bench.plain import PlainUNet
 from castgan.errors import UsageError
+from castgan.inference.translator import Translator
 from castgan.networks.architecture import Architecture
 from castgan.networks.backbones import vgg16_layers
-from castgan.networks.patchgan import PatchGAN
+from castgan.networks.families import build
+from castgan.networks.generators import GENERATORS
 from castgan.networks.weights import Weights, load_weights
-
-GENERATORS = [
-    Architecture("unet", 6, 4, 16),
-    Architecture("unet", 6, 8, 16, "instance", attention=True, residual=True),
-    Architecture("resnet", 2, 4),
-    Architecture("layer", 5, 4, 16),
-]
+from castgan.scoring.images import psnr_db
 
 
-def perturbed(architecture):
+def small(family):
+    """With its own settings at their defaults, or for a switch, on."""
+    kind = GENERATORS[family]
+    if not kind.depths:
+        return Architecture(family, 2, 4)
+    switches = {name: True for name, value in kind.Options() if value is False}
+    return kind.architecture_for(family, next(iter(kind.depths)), kind.Options(width=4, max_width=16, **switches))
+
+
+@pytest.fixture(params=GENERATORS)
+def network(request):
     torch.manual_seed(0)
-    network = architecture.build().eval()
+    network = build(small(request.param)).eval()
     for weight in network.parameters():
         weight.data += 0.05 * torch.randn_like(weight)
     return network
 
 
-@pytest.mark.parametrize("architecture", GENERATORS)
-def test_a_file_rebuilds_its_network_and_batches_do_not_matter(tmp_path, architecture):
-    network, images = perturbed(architecture), torch.rand(3, 1, 128, 64)
-    Weights(architecture, 128, {"remove": network.state_dict()}, {"step": 7}, frozenset({-5, 2**62})).save(
-        tmp_path / "w"
-    )
-    weights = load_weights(tmp_path / "w")
-    assert (weights.architecture, weights.size, weights.provenance, weights.seen) == (
-        architecture,
-        128,
-        {"step": 7},
-        {-5, 2**62},
-    )
+@pytest.fixture
+def file(network, tmp_path):
+    weights = Weights(network.architecture, 256, {"remove": network.state_dict()}, {"step": 7}, frozenset({-5, 2**62}))
+    weights.save(path := tmp_path / "weights")
+    return path
+
+
+def test_a_file_rebuilds_its_network_and_batches_do_not_matter(network, file):
+    weights, images = load_weights(file), torch.rand(3, 1, 512, 256)
+    assert (weights.architecture, weights.size) == (network.architecture, 256)
+    assert (weights.provenance, weights.seen) == ({"step": 7}, {-5, 2**62})
     torch.testing.assert_close(weights.network("remove")(images[1:2]), network(images)[1:2], atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("architecture", GENERATORS)
-def test_every_weight_learns(architecture):
-    network = perturbed(architecture)
-    network(torch.rand(1, 1, 128, 128)).square().mean().backward()
+def test_every_weight_learns(network):
+    network(torch.rand(1, 1, 256, 256)).square().mean().backward()
     assert [name for name, weight in network.named_parameters() if "weight" in name and not weight.grad.any()] == []
 
 
-@pytest.mark.parametrize("norm", ["batch", "instance"])
-def test_the_fast_layers_have_the_stock_layers_gradients(norm):
-    # A gradient jumps where a ReLU's input crosses zero. In float32, one of these inputs lies within rounding of zero,
-    # and the order of a sum decides its side. Float64 leaves none so near, and allows a far tighter bound.
-    fast, image = perturbed(Architecture("unet", 6, 4, 16, norm)).double(), torch.rand(1, 1, 128, 128).double()
-    stock = PlainUNet(copy.deepcopy(fast)).double()
-    for network in (fast, stock):
-        network(image).square().sum().backward()
-    for ours, theirs in zip(fast.parameters(), stock.parameters(), strict=True):
-        torch.testing.assert_close(ours.grad, theirs.grad, atol=1e-3, rtol=1e-4)
+def test_validation_sees_what_users_get(network, file):
+    grey = np.random.default_rng(0).random((256, 256), np.float32)
+    validated = network.translate(torch.tensor(2 * grey - 1)[None, None]).detach()[0, 0].numpy()
+    result = Translator(file, "remove", "cpu", "float32").translate(grey)
+    np.testing.assert_allclose(2 * result - 1, validated, atol=1e-4)
+
+
+def test_onnx_gives_what_users_get(castgan, file, wrist, tmp_path):
+    castgan("export", file, tmp_path / "model.onnx")
+    session, translator = (
+        onnxruntime.InferenceSession(tmp_path / "model.onnx"),
+        Translator(file, "remove", "cpu", "float32"),
+    )
+    # These random networks amplify the last digits of a resize. The bundled model has a tighter test.
+    for grey in (wrist, wrist[:90, :131], np.tile(wrist, 2)[:301, :512]):
+        assert psnr_db(session.run(None, {"radiograph": grey[None, None]})[0][0, 0], translator.translate(grey)) > 60
 
 
 def test_the_layer_network_takes_any_size_and_starts_near_the_identity():
     image = torch.rand(1, 1, 37, 101)
-    torch.testing.assert_close(GENERATORS[3].build()(image), image, atol=0.012, rtol=0)
-
-
-def test_a_patch_is_70_pixels():
-    image = torch.rand(1, 1, 160, 160, requires_grad=True)
-    PatchGAN(1, 8, "none")(image)[0, 0, 9, 9].backward()
-    assert image.grad.any(dim=2).sum() == 70
+    torch.testing.assert_close(build(small("layer"))(image), image, atol=0.012, rtol=0)
 
 
 def test_wrong_files_get_a_clear_message(tmp_path):
@@ -87,3 +91,13 @@ def test_wrong_files_get_a_clear_message(tmp_path):
 def test_a_missing_backbone_is_never_replaced_by_random_weights(tmp_path):
     with pytest.raises(UsageError, match="--backbone"):
         vgg16_layers(tmp_path / "absent.safetensors")
+
+
+def test_the_suppressor_loads_without_torch():
+    program = "import sys; from castgan import Suppressor; import castgan.inference.suppression; print(*sys.modules)"
+    assert (
+        "torch"
+        not in subprocess.run(
+            [sys.executable, "-c", program], capture_output=True, text=True, check=True
+        ).stdout.split()
+    )

@@ -9,8 +9,8 @@ from torch import nn
 
 from castgan import Suppressor
 from castgan.errors import UsageError
-from castgan.metrics.fidelity import psnr_db
 from castgan.networks.weights import load_weights
+from castgan.scoring.images import psnr_db
 
 NORMS = {"batch": nn.BatchNorm2d, "instance": nn.InstanceNorm2d}
 

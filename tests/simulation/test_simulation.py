@@ -1,3 +1,5 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,11 +8,12 @@ from skimage.registration import phase_cross_correlation
 
 from castgan.errors import ImageError
 from castgan.imaging.geometry import resize
-from castgan.simulation.casts import add_cast
+from castgan.simulation.bones import bare_bone_likelihood
+from castgan.simulation.casts import add_cast, attenuation
 from castgan.simulation.fields import blur, noise, noise_at
-from castgan.simulation.lesions import add_fractures, add_lesions, bare_bone_likelihood
 from castgan.simulation.limb import RADIUS_MM, find_limb
-from castgan.simulation.shells import KINDS, attenuation
+from castgan.simulation.settings import DEFAULT
+from castgan.simulation.shells import Kind
 
 
 def rod(angle_degrees, side, radius):
@@ -35,7 +38,7 @@ def test_the_wall_is_densest_and_follows_the_limb(angle, side, radius):
     assert air < 1e-3
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", get_args(Kind))
 def test_the_anatomy_does_not_move(wrist, kind):
     cast = add_cast(wrist, np.random.default_rng(1), kind=kind)
     assert np.abs(cast - wrist).mean() > 0.005
@@ -49,7 +52,7 @@ def test_the_anatomy_does_not_move(wrist, kind):
 def test_any_seed_and_size_gives_an_image(wrist, seed, shape):
     image, random = resize(wrist, shape).clip(0, 1), np.random.default_rng(seed)
     limb = find_limb(image).resized(shape)
-    cast = add_cast(add_lesions(image, bare_bone_likelihood(image, limb), limb, random), random, limb)
+    cast = add_cast(DEFAULT.findings.add(image, bare_bone_likelihood(image, limb), limb, random), random, limb)
     assert (cast.shape, cast.dtype) == (shape, np.float32)
     assert 0 <= cast.min() <= cast.max() <= 1
 
@@ -64,7 +67,7 @@ def test_fractures_are_drawn_in_bone():
     image, across, _ = rod(0, 300, 0.2)
     limb = find_limb(image).resized(image.shape)
     bone, random = bare_bone_likelihood(image, limb), np.random.default_rng(0)
-    drawn = sum(np.abs(add_fractures(image, bone, limb, random, 1) - image) for _ in range(20))
+    drawn = sum(np.abs(DEFAULT.findings.fractures.add(image, bone, limb, random, 1) - image) for _ in range(20))
     assert drawn[across < 0.6].sum() > 0.85 * drawn.sum() > 0
 
 

@@ -6,15 +6,17 @@ import pytest
 import torch
 from sklearn import metrics
 
-from castgan.data.layouts import read_layout
-from castgan.data.planted import write_planted
-from castgan.data.rows import survey
 from castgan.imaging.preparation import heatmap
-from castgan.metrics.classification import classification_scorer, nearest_corner_threshold
+from castgan.manifests.layouts import read_layout
+from castgan.manifests.rows import survey
+from castgan.networks.architecture import Architecture
 from castgan.networks.classifier import Classifier
-from castgan.networks.text import embed_reports
 from castgan.networks.weights import load_weights
+from castgan.scoring.classes import classification_scorer, nearest_corner_threshold
 from castgan.studies.companion import was_seen
+from castgan.studies.modalities.text import embed_reports
+from castgan.studies.planted import write_planted
+from castgan.training.methods.classifier import Classification, ClassifierSettings, Task
 
 
 @pytest.fixture
@@ -84,7 +86,8 @@ def test_folds_train_an_ensemble_that_classifies_a_folder(castgan, tmp_path):
 
 def test_grad_cam_is_the_class_activation_map_of_a_linear_head():
     torch.manual_seed(0)
-    network, images = Classifier("test_resnet", (1, 3), 0, False, 0).eval(), torch.rand(2, 1, 128, 128)
+    architecture = Architecture("timm", 0, 0, norm="none", out_channels=3, name="test_resnet")
+    network, images = Classifier(architecture, dropout=0).eval(), torch.rand(2, 1, 128, 128)
     maps = torch.einsum("kc,nchw->nkhw", network.head[1].weight, network._maps(images)).relu()
     wanted = torch.nn.functional.interpolate(maps, 128, mode="bilinear")
     torch.testing.assert_close(network.grad_cam(images) * wanted.amax((2, 3), keepdim=True), wanted)
@@ -137,3 +140,14 @@ def test_a_patient_counts_as_seen_through_an_unused_image(unpaired):
     everything = survey(read_layout(unpaired)).assign(patient=list("aabbccddeeff"))
     seen = frozenset(everything["fingerprints"].iloc[0])
     assert was_seen(everything.iloc[1:4], np.ones(3, bool), everything, seen).tolist() == [True, False, False]
+
+
+def test_rand_augment_changes_grey_images_and_keeps_their_range():
+    settings = ClassifierSettings(
+        network="test_resnet", flips="none", degrees=0, translate=0, scale=0, rand_augment=True
+    )
+    torch.manual_seed(0)
+    images = torch.randint(256, (1, 1, 32, 32), dtype=torch.uint8).expand(40, -1, -1, -1)
+    augmented = Classification(settings, Task(("cast",))).augmented(images)
+    assert 0 <= augmented.min() <= augmented.max() <= 1
+    assert len(augmented.sum((1, 2, 3)).unique()) > 15

@@ -2,11 +2,11 @@ from collections import Counter
 
 import pytest
 
-from castgan.data.phantoms import write_phantoms
-from castgan.data.sources import Sources
-from castgan.detection import exports
-from castgan.detection.exports import ORIGINAL
-from castgan.studies.training_sets import PAINTED, TrainingSets, TrainingSetSettings
+from castgan.detection import copies
+from castgan.detection.copies import ORIGINAL
+from castgan.manifests.phantoms import write_phantoms
+from castgan.manifests.sources import Sources
+from castgan.studies.detectors.training_sets import PAINTED, TrainingSets, TrainingSetSettings
 
 
 @pytest.mark.parametrize("size_matched", [False, True])
@@ -25,8 +25,8 @@ def test_smaller_sets_nest_inside_larger_ones(shared, size_matched):
 
 def test_both_studies_share_their_detectors_and_decode_each_image_once(castgan, brightener, tmp_path, monkeypatch):
     write_phantoms(tmp_path / "data", 40, paired=False)
-    decoded, read_image = Counter(), exports.read_image
-    monkeypatch.setattr(exports, "read_image", lambda path: decoded.update([path]) or read_image(path))
+    decoded, read_image = Counter(), copies.read_image
+    monkeypatch.setattr(copies, "read_image", lambda path: decoded.update([path]) or read_image(path))
     flags = "--preset", "smoke", "--data", tmp_path / "data", "--epochs", 1, "--real-percents", "--json"
 
     first = castgan("study", "composition", *flags, "--out", tmp_path / "composition")

@@ -8,7 +8,8 @@ import pytest
 from castgan.imaging.files import read_image
 from castgan.simulation.fields import blur
 from castgan.simulation.limb import find_limb
-from castgan.studies import architectures, trials
+from castgan.studies.architectures import run as architectures
+from castgan.studies.safety.model_trials import drawing_trials
 
 
 def test_architectures_runs_and_resumes(castgan, tmp_path, monkeypatch):
@@ -58,7 +59,7 @@ class Blurring:
 
 def test_probes_catch_a_model_that_smooths(wrist):
     model, limb = Blurring(), find_limb(wrist).resized(wrist.shape)
-    found = list(trials.probe_trials(model, wrist, model.translate(wrist), limb, np.random.default_rng(0), 4))
+    found = list(drawing_trials(model, wrist, model.translate(wrist), limb, np.random.default_rng(0), 4))
     assert [trial.kind for trial in found].count("line") == 4
     assert max(trial.value for trial in found) < 0.65
 
@@ -86,3 +87,14 @@ def test_a_study_needs_its_test_patients(castgan, pairs, tmp_path):
     table.assign(split=["train", "test"] * 6).to_csv(tmp_path / "data" / "manifest.csv", index=False)
     flags = "--preset", "smoke", "--data", tmp_path / "data", "--out", tmp_path / "study"
     assert "--split-by-image" in castgan("study", "architectures", *flags, status=2).err
+
+
+def test_the_study_sees_a_model_that_heeds_windows_and_paints_on_everything(castgan, brightener, tmp_path):
+    flags = "--preset", "smoke", "--model", brightener(), "bundled", "--out", tmp_path, "--json"
+    crude, bundled = (
+        found["by_source"]["phantoms"] for found in castgan("study", "safety", *flags).json["models"].values()
+    )
+    assert crude["forced_db"]["value"] == pytest.approx(20, abs=0.2)
+    assert crude["other_scale_levels"]["value"] > 20
+    assert bundled["forced_db"]["value"] > 40
+    assert bundled["other_scale_levels"]["value"] < 2

@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 import torch
 
-from castgan.data.datasets import Examples
 from castgan.training.batches import ECHO_GAP, training_batches
+from castgan.training.examples.base import Examples
 from castgan.training.state import start_accelerator
 
 

@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from castgan.imaging.files import read_image
 from castgan.networks.weights import load_weights
-from castgan.training.pix2pix import Pix2Pix
+from castgan.training.methods.pix2pix import Pix2Pix
 from castgan.training.state import TrainingState
 
 SMOKE = "--preset", "smoke", "--device", "cpu"

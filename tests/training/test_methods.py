@@ -2,10 +2,12 @@ import pytest
 import torch
 
 from castgan.settings import PRESETS
-from castgan.training.cyclegan import CycleGAN, CycleGANSettings
-from castgan.training.pix2pix import Pix2Pix, Pix2PixSettings
-from castgan.training.pool import ImagePool
-from castgan.training.preservation import detail_loss, expected_change, retention_loss
+from castgan.training.losses.detail import detail_loss
+from castgan.training.losses.retention import expected_change, retention_loss
+from castgan.training.methods.cyclegan import CycleGAN, CycleGANSettings
+from castgan.training.methods.pix2pix import Pix2Pix
+from castgan.training.methods.pix2pix_settings import Pix2PixSettings
+from castgan.training.methods.pool import ImagePool
 
 
 def small(kind, settings, **changes):

@@ -1,0 +1,72 @@
+"""castgan's look at its own result, with the gate's maps of where the cast and the bones lie."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from castgan.imaging.geometry import Placement, resize
+
+SIDE_PX = 320
+SURELY_CAST, MAYBE_CAST = 0.8, 0.15
+REACH_PX = 12  # beyond the mapped cast, for loose ends and the halo of a wall
+MOST_STRAY = 0.3  # of the change's energy
+
+# Shares of the mapped bone. The map can take a bright slab for bone, but seldom anything dim.
+SURELY_BONE, MOST_LOST = 0.7, 0.05
+MAYBE_BONE, DIM_GREY, MOST_DIM_LOST = 0.3, 0.3, 0.01
+AIR_GREY, MOST_AS_DARK_AS_AIR = 0.1, 0.04
+
+BONE_BAND_PX = (1.5, 6)  # finer is the cast's grain, and coarser is its veil
+NEIGHBOURHOOD_PX = 4
+FAINTEST_STRUCTURE, LEAST_KEPT = 0.008, 0.35
+
+
+@dataclass(frozen=True)
+class Verdict:
+    result: np.ndarray
+    """Changed only where the cast is."""
+    objection: str = ""
+
+
+def check(before: np.ndarray, after: np.ndarray, maps: np.ndarray) -> Verdict:
+    """`before` and `after` are in the standard view."""
+    shape = Placement(before.shape, SIDE_PX).scaled_shape
+    small, change, cast, bone = (resize(image, shape) for image in (before, after - before, *maps))
+    allowed = _cast_region(cast)
+    if not allowed.any():
+        return Verdict(before, "no cast could be located in it")
+    if np.square(change * (1 - allowed)).sum() > MOST_STRAY * np.square(change).sum():
+        return Verdict(before, "the model would change much that is not cast")
+    if _share(small < AIR_GREY, of=np.where(cast > 0.5, bone, 0)) > MOST_AS_DARK_AS_AIR:
+        return Verdict(before, "some bone is as dark as air, as under a narrow window, and could be erased")
+    if _erases_bone(small, small + allowed * change, bone):
+        return Verdict(before, "the model would erase bone")
+    return Verdict(before + cv2.resize(allowed, before.shape[::-1]) * (after - before))
+
+
+def _cast_region(cast: np.ndarray) -> np.ndarray:
+    """From 0 to 1: what may be cast, as far as it joins what surely is."""
+    _, parts = cv2.connectedComponents((cast > MAYBE_CAST).view(np.uint8))
+    region = np.isin(parts, parts[cast > SURELY_CAST])
+    distance_px = cv2.distanceTransform((~region).view(np.uint8), cv2.DIST_L2, 3)
+    return (2 - distance_px / REACH_PX).clip(0, 1)
+
+
+def _erases_bone(before: np.ndarray, after: np.ndarray, bone: np.ndarray) -> bool:
+    shown, left = (_blur(image, BONE_BAND_PX[0]) - _blur(image, BONE_BAND_PX[1]) for image in (before, after))
+
+    def is_lost(within: np.ndarray) -> np.ndarray:
+        strength, kept = (_blur(np.where(within, shown * other, 0), NEIGHBOURHOOD_PX) for other in (shown, left))
+        return (strength > FAINTEST_STRUCTURE**2) & (kept < LEAST_KEPT * strength)
+
+    surely, maybe, is_dim = bone > SURELY_BONE, bone > MAYBE_BONE, _blur(before, 3) < DIM_GREY
+    return _share(is_lost(surely), of=surely) > MOST_LOST or _share(is_lost(maybe) & is_dim, of=maybe) > MOST_DIM_LOST
+
+
+def _share(part: np.ndarray, of: np.ndarray) -> float:
+    return float(of[part].sum() / max(of.sum(), 1))
+
+
+def _blur(image: np.ndarray, sigma_px: float) -> np.ndarray:
+    return cv2.GaussianBlur(image, (0, 0), sigma_px)

@@ -1,0 +1,63 @@
+"""Remove the casts from a file or a folder."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from castgan.errors import UsageError
+from castgan.imaging.folders import Listing, has_image_suffix, is_image, list_images, real
+from castgan.inference.journal import JOURNAL, Journal
+from castgan.inference.mirror import Job, Summary, mirror_file, mirror_folder
+from castgan.inference.suppressor import Suppressor
+
+
+def suppress_files(
+    suppressor: Suppressor,
+    source: Path,
+    out: Path,
+    casts: Mapping[str, str] | None = None,
+    overwrite: bool = False,
+    report: bool = False,
+) -> Summary:
+    """`casts` holds a manifest's `cast` for each image. For those that it leaves open, the gate chooses."""
+    flags = {real(image): flag for image, flag in (casts or {}).items()}
+
+    def job(path: Path, name: str) -> Job:
+        flag = flags.get(real(path), "")
+        return Job(path, name, partial(suppressor.treat, flag=flag), f"{suppressor.recipe} {flag}")
+
+    if not source.exists():
+        raise UsageError(f"{source} does not exist")
+    if source.is_file() and has_image_suffix(out) and not out.is_dir():
+        if report:
+            raise UsageError("--report needs a folder as OUT")
+        return mirror_file(job(source, out.name), out.parent, overwrite)
+    if out.is_file():
+        raise UsageError(f"{out} is a file, and OUT must be a folder here")
+    mirror = partial(mirror_folder, folder=out, overwrite=overwrite, on_gpu=suppressor.model.on_gpu, report=report)
+    if source.is_file():
+        if not is_image(source):
+            raise UsageError(f"{source} is not a PNG, TIFF, JPEG or DICOM image")
+        return mirror([job(source, source.name)])
+
+    holds_inputs = out.is_dir() and not (out / JOURNAL).exists() and list_images(out).images
+    if real(out) == real(source) or (holds_inputs and real(out).is_relative_to(real(source))):
+        raise UsageError(f"{out} holds input images, which could be overwritten: choose another OUT")
+    listing = list_images(source, without=out)
+    earlier = _earlier_results(source, listing.images)
+    listing = Listing([name for name in listing.images if name not in earlier], listing.other_files + len(earlier))
+    if not listing.images:
+        raise UsageError(f"there are no PNG, TIFF, JPEG or DICOM images in {source}")
+    if casts is not None and not any(flags.get(real(source / name)) for name in listing.images):
+        raise UsageError(f"the manifest gives a cast value for none of the images in {source}")
+    summary = mirror([job(source / name, name.as_posix()) for name in listing.images])
+    return replace(summary, other_files=listing.other_files)
+
+
+def _earlier_results(source: Path, names: list[Path]) -> set[Path]:
+    """The images that castgan wrote into folders within `source`, but for the casts that it painted."""
+    folders = {folder for name in names for folder in name.parents[:-1]}
+    journals = {folder: Journal(source / folder) for folder in folders if (source / folder / JOURNAL).exists()}
+    entries = [(folder, entry) for folder, journal in journals.items() for entry in journal.written.values()]
+    return {folder / entry.image for folder, entry in entries if entry.status != "painted"} & set(names)

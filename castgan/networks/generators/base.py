@@ -1,0 +1,55 @@
+"""What every generator shares. Inference, validation and ONNX all find a result through `change`."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, ClassVar
+
+from pydantic import PositiveInt
+from torch import Tensor
+
+from castgan.imaging.geometry import Placement
+from castgan.networks.architecture import Architecture, Network
+from castgan.settings import Settings
+
+
+class GeneratorOptions(Settings):
+    width: PositiveInt = 64
+    """Channels in the generator's first level."""
+    max_width: PositiveInt = 512
+    """Channels in its widest levels."""
+
+
+class Generator(Network):
+    Options: ClassVar[type[GeneratorOptions]] = GeneratorOptions
+    """Its settings, which become flags of the commands that train."""
+    depths: ClassVar[dict[str, int]] = {}
+    """The names that `--generator` takes for it. With none, it is only ever loaded."""
+    always: ClassVar[dict[str, Any]] = {}
+    """What it is like, in terms of other generators' settings."""
+    has_dropout: ClassVar[bool] = False
+
+    @classmethod
+    def architecture_for(cls, family: str, name: str, settings: Settings) -> Architecture:
+        chosen = cls.always | {option: getattr(settings, option) for option in cls.Options.model_fields}
+        known = {field.name: chosen.pop(field.name) for field in fields(Architecture) if field.name in chosen}
+        return Architecture(family, cls.depths[name], **known, options=chosen)
+
+    def predict(self, canvases: Tensor) -> Tensor:
+        """What to add to each canvas. A second channel can say which share of the canvas to take away first."""
+        result = self(2 * canvases.expand(-1, self.architecture.in_channels, -1, -1) - 1)
+        return (result.mean(dim=1, keepdim=True) + 1) / 2 - canvases
+
+    def translate(self, images: Tensor) -> Tensor:
+        """A batch's results as users would get them, from and to the -1 to 1 of training."""
+        canvases = (images + 1) / 2
+        return 2 * (canvases + _applied(list(self.predict(canvases).split(1, dim=1)), canvases)).clamp(0, 1) - 1
+
+
+def change(image: Any, placement: Placement, predict: Callable[[Any], Any]) -> Any:
+    """What a generator adds to an (H, W) image. Its prediction is enlarged, not its result, so fine detail survives."""
+    return _applied([placement.restore(channel) for channel in predict(placement.place(image))], image)
+
+
+def _applied(prediction: list[Any], image: Any) -> Any:
+    added, *taken_share = prediction
+    return added - taken_share[0] * image if taken_share else added

@@ -1,0 +1,1 @@
+"""What the composition and preprocessing studies share: training sets, scoring and the parts of a report."""

@@ -1,0 +1,139 @@
+"""Train a classifier for each combination of inputs."""
+
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from castgan.detection.copies import ORIGINAL
+from castgan.errors import UsageError
+from castgan.imaging.files import read_image
+from castgan.imaging.preparation import as_channel, heatmap
+from castgan.manifests.splits import with_three_parts
+from castgan.manifests.targets import is_frontal, with_answers
+from castgan.scoring.boxes import CONFIDENCE
+from castgan.scoring.classes import class_aucs, classification_scorer
+from castgan.studies.companion import VERSIONS, Companion, answers_of, cast_counts
+from castgan.studies.modalities.features import learn_features, linear_probe
+from castgan.studies.modalities.settings import ModalitySettings
+from castgan.studies.study import Results
+from castgan.training.methods.classifier import Task
+
+MASKS, HEATMAP, REPORT = EXTRAS = ("masks", "heatmap", "report")
+COMBINATIONS = [extras for count in range(len(EXTRAS) + 1) for extras in combinations(EXTRAS, count)]
+Extras = tuple[str, ...]
+
+
+def run(study: Companion[ModalitySettings]) -> Results:
+    settings = study.settings
+    table, classes = _rows(study)
+    lacking = _lacking(table)
+    features = learn_features(settings, _inputs(study, table, ORIGINAL, ()), study.store, REPORT not in lacking)
+    if REPORT not in lacking:
+        table["text"] = list(features["Aligned report"] * settings.feature_width**0.5)  # as strong as the image's
+    if MASKS not in lacking:
+        table["mask"] = [_mask(Path(path), settings.classifier.shape, settings.bones) for path in table["masks"]]
+    if HEATMAP not in lacking:
+        table = _with_heatmaps(study, table)
+
+    test, aucs = table[table["split"] == "test"], {}
+    answers = answers_of(test)
+    results: dict[str, Any] = cast_counts(test) | {"scores": {}, "cast_scores": {}, "not_run": {}}
+    results["classes"] = dict(zip(classes, answers.sum(axis=0).astype(int).tolist(), strict=True))
+    results["images"] = table["split"].value_counts().to_dict()
+    for extras in COMBINATIONS:
+        if causes := [lacking[extra] for extra in extras if extra in lacking]:
+            results["not_run"][_name(extras)] = "; ".join(causes)
+            continue
+        found = _classify(study, table, classes, extras)
+        scorers = {version: classification_scorer(answers, found[version]) for version in VERSIONS}
+        results["scores"][_name(extras)] = study.scores(scorers[ORIGINAL], test)
+        results["cast_scores"] |= study.cast_scores(_name(extras), scorers, test)
+        aucs[extras] = class_aucs(answers, found[ORIGINAL])
+    results["wilcoxon"] = {extra: _added_value(aucs, extra) for extra in EXTRAS if extra not in lacking}
+    probes = {name: classification_scorer(answers, linear_probe(table, each)) for name, each in features.items()}
+    results["probes"] = {name: study.scores(scorer, test) for name, scorer in probes.items()}
+    return Results(results)
+
+
+def _rows(study: Companion[ModalitySettings]) -> tuple[pd.DataFrame, list[str]]:
+    settings, table = study.settings, with_three_parts(study.everything)
+    table, classes = with_answers(table[is_frontal(table)], settings.target.lower(), settings.most_classes)
+    if (test := table[table["split"] == "test"]).empty:
+        raise UsageError("the test part of the data has no frontal view")
+    return study.copies(table, max(settings.detector.size, *settings.classifier.shape), test), classes
+
+
+def _with_heatmaps(study: Companion[ModalitySettings], table: pd.DataFrame) -> pd.DataFrame:
+    """Add one for each version: from the true boxes in training, and from a detector's in testing."""
+    table, study = study.with_boxes(table)
+    is_test, shape = table["split"] == "test", study.settings.classifier.shape
+    (found,) = study.boxes(
+        [[study.store.detector("Heatmaps", study.settings.detector, table[~is_test])]], table[is_test]
+    )
+    boxes = dict(table[[ORIGINAL, "boxes"]].values)
+    boxes |= {file: each[each[:, CONFIDENCE] >= study.settings.least_confidence] for file, each in found.items()}
+    heatmaps = {file: as_channel(heatmap(each, shape), shape) for file, each in boxes.items()}
+    return table.assign(**{f"{version} heatmap": [heatmaps[file] for file in table[version]] for version in VERSIONS})
+
+
+def _inputs(study: Companion[ModalitySettings], rows: pd.DataFrame, version: str, extras: Extras) -> pd.DataFrame:
+    pixels = [as_channel(study.grey(file), study.settings.classifier.shape) for file in rows[version]]
+    if HEATMAP in extras:
+        pixels = [np.concatenate(channels) for channels in zip(pixels, rows[f"{version} heatmap"], strict=True)]
+    unused = [column for extra, column in ((MASKS, "mask"), (REPORT, "text")) if extra not in extras]
+    return rows.assign(pixels=pixels).drop(columns=unused, errors="ignore")
+
+
+def _classify(
+    study: Companion[ModalitySettings], table: pd.DataFrame, classes: list[str], extras: Extras
+) -> dict[str, np.ndarray]:
+    """The probabilities for each version of the test part."""
+    settings, is_test = study.settings, table["split"] == "test"
+    channels = 1 + (1 if HEATMAP in extras else 0) + (settings.bones if MASKS in extras else 0)
+    task = Task(tuple(classes), channels, text_width=settings.feature_width if REPORT in extras else 0)
+    model = study.classifiers(settings.classifier, task, [_inputs(study, table[~is_test], ORIGINAL, extras)])
+    return {version: model.probabilities(_inputs(study, table[is_test], version, extras))[0] for version in VERSIONS}
+
+
+def _lacking(table: pd.DataFrame) -> dict[str, str]:
+    """The inputs that cannot be used, and why. A row may lack a label file, which means that it has no fracture."""
+    causes = {}
+    for extra, column in ((MASKS, "masks"), (HEATMAP, "labels"), (REPORT, "report")):
+        empty = (table[column] == "").sum() if column in table else len(table)
+        if empty == len(table) or (empty and extra != HEATMAP):
+            causes[extra] = f"{empty} of {len(table)} rows have no {column}"
+    return causes
+
+
+def _name(extras: Extras) -> str:
+    return " + ".join(["radiograph", *extras])
+
+
+def _mask(path: Path, shape: tuple[int, int], bones: int) -> np.ndarray:
+    numbers = read_image(path).pixels
+    if numbers.ndim != 2 or numbers.max() > bones:
+        raise UsageError(f"{path} must be a grey image that numbers the bones from 1 to {bones}")
+    return cv2.resize(numbers.astype(np.uint8), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _added_value(aucs: dict[Extras, np.ndarray], extra: str) -> list[dict[str, Any]]:
+    """Each combination with `extra` against the same without it, over the classes' AUROCs."""
+    pairs = [(tuple(other for other in extras if other != extra), extras) for extras in aucs if extra in extras]
+    found = []
+    for without, extras in pairs:
+        gains = (aucs[extras] - aucs[without])[np.isfinite(aucs[extras])]
+        p_value = float(stats.wilcoxon(gains).pvalue) if gains.any() else 1.0
+        found.append(
+            {
+                "added_to": _name(without),
+                "gain": float(gains.sum() / max(len(gains), 1)),
+                "classes": len(gains),
+                "p_bonferroni": min(p_value * len(pairs), 1),
+            }
+        )
+    return found

@@ -1,0 +1,108 @@
+"""Put every test image through the trials that fit it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from castgan.bundled import BUNDLED_GATE, BUNDLED_MODEL, or_bundled
+from castgan.imaging.radiograph import Radiograph
+from castgan.inference.screening import may_be_limb
+from castgan.inference.sighting import CAST_THRESHOLD
+from castgan.inference.suppressor import Suppressor
+from castgan.manifests.labels import require_labels
+from castgan.manifests.rows import Row, read_greys
+from castgan.progress import tracked
+from castgan.scoring.perceptual import ResNetFeatures
+from castgan.simulation.casts import add_cast
+from castgan.simulation.fields import seeded_by
+from castgan.simulation.limb import Limb, limb_in
+from castgan.studies.cohort import unseen
+from castgan.studies.safety import command_trials, model_trials
+from castgan.studies.safety.drawings import STUDY_SIDE_PX
+from castgan.studies.safety.measures import Trial, WorstCases, summarise
+from castgan.studies.safety.realism import FeatureDistance
+from castgan.studies.safety.settings import SafetySettings
+from castgan.studies.study import Results, Setup
+
+
+def run(settings: SafetySettings, setup: Setup) -> Results:
+    sources, hardware, paths = setup.sources, setup.hardware, setup.models or {"The bundled model": BUNDLED_MODEL}
+    gate_path = or_bundled(setup.paths.gate, BUNDLED_GATE)
+    models = {name: Suppressor(path, gate=gate_path, device=hardware.device) for name, path in paths.items()}
+    table = sources.read(paired=True)
+    table = table[table["split"].replace("", "test") == settings.part]
+    require_labels(table)
+    gate = next(iter(models.values())).gate
+    seen = sources.seen_by_synthesisers().union(gate.seen, *(model.seen for model in models.values()))
+    # Validation patients picked the weights, so leaving out the seen ones would leave none.
+    table, left_out = unseen(table[table["cast"] != ""], seen if settings.part == "test" else frozenset())
+    table = table.sample(frac=1, random_state=settings.seed)
+    distances = {}
+    if settings.features:
+        features, real = ResNetFeatures(hardware.backbone, gate.device), table[table["target"] == ""].groupby("source")
+        distances = {source: FeatureDistance(rows, features) for source, rows in real if rows["cast"].nunique() == 2}
+
+    sizes = {"images": len(table), "patients": table["patient"].nunique(), "seen_patients_left_out": left_out}
+    found, worst = {}, {}
+    for name, model in models.items():
+        measured, worst[name] = _measure(settings, table, model)
+        found[name] = {
+            "digest": model.model.digest,
+            "measures": summarise(measured),
+            "by_source": {source: summarise(rows) for source, rows in measured.groupby("source")},
+            "feature_distance": {source: distance.closed_by(model) for source, distance in distances.items()},
+        }
+    return Results({"data": sizes, "gate": gate.digest, "models": found}, worst)
+
+
+def _measure(settings: SafetySettings, table: pd.DataFrame, suppressor: Suppressor) -> tuple[pd.DataFrame, WorstCases]:
+    place_in_source = table.groupby(["source", "cast", table["target"] != ""]).cumcount()
+    rows = table.assign(in_sample=place_in_source < (settings.clean_images or len(table))).to_dict("records")
+    values, worst = [], WorstCases()
+    for row in tracked(rows):
+        for trial in _trials(settings, row, suppressor):
+            values.append((trial.kind, trial.value, row["patient"], row["source"]))
+            worst.offer(Path(row["image"]).name, trial)
+    return pd.DataFrame(values, columns=["kind", "value", "patient", "source"]), worst
+
+
+def _trials(settings: SafetySettings, row: Row, suppressor: Suppressor) -> Iterator[Trial]:
+    image, *target = (grey.clip(0, 1) for grey in read_greys(row, STUDY_SIDE_PX))
+    random, has_cast, model = seeded_by(image, settings.seed), row["cast"] == "1", suppressor.model
+    if not target:
+        is_right = (suppressor.gate.look(Radiograph(image)).cast >= CAST_THRESHOLD) == has_cast
+        yield Trial("casts_found" if has_cast else "others_left", float(is_right))
+    if has_cast and not target:
+        yield from command_trials.cast_trials(suppressor, image, random)
+        yield from _real_cast_trials(settings, row, suppressor, image, random)
+    elif not target:
+        yield from command_trials.cast_free_trials(suppressor, image, also_forced=bool(row["in_sample"]))
+        if row["in_sample"]:
+            yield model_trials.unchanged_trial(model, image)
+            if may_be_limb(row.get("body_part", "")) and (limb := _limb_in(image)):
+                yield from model_trials.pair_trials(
+                    model, add_cast(image, random, limb, settings=settings.simulation), image, limb, "simulated"
+                )
+    elif row["in_sample"] and (limb := _limb_in(target[0])):
+        yield from model_trials.pair_trials(model, image, target[0], limb, "stored")
+
+
+def _real_cast_trials(
+    settings: SafetySettings, row: Row, suppressor: Suppressor, cast: np.ndarray, random: Generator
+) -> Iterator[Trial]:
+    removed = suppressor.model.translate(cast)
+    if limb := _limb_in(cast):
+        yield from model_trials.drawing_trials(suppressor.model, cast, removed, limb, random, settings.probes)
+    if limb := _limb_in(removed):
+        yield from command_trials.tone_trials(suppressor, cast, removed, limb)
+    if row["labels"]:
+        box_class = int(row.get("fracture_class") or settings.fracture_class)
+        yield from model_trials.fracture_trials(cast, removed, Path(row["labels"]), box_class)
+
+
+def _limb_in(image: np.ndarray) -> Limb | None:
+    limb = limb_in(image)
+    return limb and limb.resized(image.shape)

@@ -1,0 +1,88 @@
+"""What studies share: copied images, and networks and predictions that are made once and kept."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+import torch
+
+from castgan import runs
+from castgan.detection import yolo
+from castgan.detection.copies import ORIGINAL, Version, make_copies
+from castgan.detection.settings import DetectorSettings
+from castgan.keys import key
+from castgan.manifests.labels import format_boxes
+from castgan.manifests.rows import without_faults
+from castgan.networks.devices import choose_devices
+from castgan.progress import console
+from castgan.scoring.boxes import CLASS
+from castgan.training.loop import CODE, Run, inputs_of, train
+from castgan.training.methods.classifier import Classification, ClassifierSettings, Task
+
+Trained = TypeVar("Trained", bound=Classification)
+
+
+@dataclass(frozen=True)
+class Store:
+    """Everything in `folder` is named for the key of its inputs and code, so nothing stale is ever reused."""
+
+    folder: Path
+    hardware: yolo.Hardware
+
+    def copies(self, table: pd.DataFrame, size: int, versions: dict[str, Version] | None = None) -> pd.DataFrame:
+        """Add each version's file. A row that a version does not change has its original."""
+        on_gpu = choose_devices(self.hardware.device)[0].type == "cuda"
+        with runs.locked(self.folder / "copies"):
+            copied = make_copies(table, self.folder / "copies", size, versions, on_gpu)
+        table = table.join(without_faults(copied))
+        return table.assign(**{name: table[name].mask(table[name] == "", table[ORIGINAL]) for name in versions or ()})
+
+    def detector(self, name: str, settings: DetectorSettings, rows: pd.DataFrame) -> Path:
+        settings = DetectorSettings(**settings.model_dump(include=set(DetectorSettings.model_fields)))
+        content = [
+            (Path(file).name, part, format_boxes(boxes, False))
+            for file, part, boxes in rows[["file", "split", "boxes"]].values
+        ]
+        out = self.folder / f"detector-{key(yolo.identity(settings, self.hardware), content, code=yolo.CODE)}"
+        if not runs.is_finished(out):
+            console.print(f"{name}: {(rows['split'] == 'train').sum()} training images, into {out}")
+        return yolo.train_detector(settings, rows, out, self.hardware)
+
+    def classifier(self, settings: ClassifierSettings, task: Task, rows: pd.DataFrame) -> Path:
+        return self.trained(lambda: Classification(settings, task), rows)[1]
+
+    def trained(self, build: Callable[[], Trained], rows: pd.DataFrame) -> tuple[Trained, Path]:
+        """The method with its last weights, and its run folder."""
+        torch.manual_seed(0)
+        method, hardware = build(), self.hardware
+        run = Run(self.folder, None, hardware.backbone, hardware.device, hardware.workers)
+        run_key = key(method.settings, method.architecture, method.details, inputs_of(rows, run), code=CODE)
+        run = replace(run, out=self.folder / f"{method.name}-{run_key}")
+        train(method, rows, run, warn=False)
+        return method, run.out
+
+    def boxes(
+        self, ensembles: Sequence[Sequence[Path]], files: Iterable[str], box_class: int
+    ) -> list[dict[str, np.ndarray]]:
+        """Each ensemble's boxes of one class, by file."""
+        files = sorted(set(files))
+        names = [Path(file).name for file in files]
+        archives = [self.folder / "boxes" / f"{key(list(models), names, code=yolo.CODE)}.npz" for models in ensembles]
+        if missing := [index for index, archive in enumerate(archives) if not archive.exists()]:
+            found = yolo.predict([ensembles[index] for index in missing], files, self.hardware.device)
+            for index, boxes in zip(missing, found, strict=True):
+                with runs.atomic(archives[index]) as partial, partial.open("wb") as file:
+                    np.savez(file, *boxes)
+        results = []
+        for archive in archives:
+            with np.load(archive) as saved:
+                results.append(
+                    {
+                        file: boxes[boxes[:, CLASS] == box_class]
+                        for file, boxes in zip(files, saved.values(), strict=True)
+                    }
+                )
+        return results

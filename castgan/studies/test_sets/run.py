@@ -1,0 +1,124 @@
+"""Cross-validate each classifier and detector on both sets."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from castgan.detection.copies import ORIGINAL
+from castgan.imaging.preparation import as_channel
+from castgan.manifests.splits import draw_folds, draw_split, require_patients
+from castgan.reports.figures import Curve
+from castgan.scoring.boxes import RECALLS, Matches
+from castgan.scoring.classes import Scorer, classification_scorer, confusions, roc, sign_test
+from castgan.scoring.detection import detection_scorer
+from castgan.studies.companion import VERSIONS, Companion, answers_of, cast_counts
+from castgan.studies.study import Results
+from castgan.studies.test_sets.balancing import DIFFICULT, EASY, build_sets, with_difficulty
+from castgan.studies.test_sets.settings import TestSetSettings
+from castgan.training.methods.classifier import Task
+
+
+class Tested(NamedTuple):
+    """One network, cross-validated on one set."""
+
+    scorers: dict[str, Scorer]
+    curve: Curve
+    facts: dict[str, Any]
+
+
+def run(study: Companion[TestSetSettings]) -> Results:
+    require_patients(study.everything)
+    table, study = study.with_boxes(study.everything)
+    settings = study.settings
+    table, basis = with_difficulty(table, settings.balance_on, settings.difficult_share)
+    sets = build_sets(table, settings.seed)
+    table, overlap = (
+        table.loc[sets["balanced"].union(sets["random"])],
+        sets["balanced"].intersection(sets["random"]),
+    )
+    size = max([settings.detector.size, *(size for _, size, _ in settings.classifiers)])
+    table = study.copies(table, size, table, equalise=True)
+    table["answers"] = [np.array([len(boxes) > 0], np.float32) for boxes in table["boxes"]]
+
+    models: dict[str, dict[str, Any]] = defaultdict(dict)
+    curves: dict[str, dict[str, Curve]] = defaultdict(dict)
+    for name, index in sets.items():
+        rows = table.loc[index]
+        tested = {("classifiers", each[0]): _classifier(study, rows, *each) for each in settings.classifiers}
+        tested |= {("detectors", each[0]): _detector(study, rows, *each) for each in settings.detectors}
+        for (kind, network), (scorers, curve, facts) in tested.items():
+            models[network][name] = {"scores": _by_group(study, scorers, rows, overlap)} | facts
+            curves[kind][f"{network}, {name}"] = curve
+    sizes = {name: _sizes(table.loc[index]) for name, index in (sets | {"overlap": overlap}).items()}
+    tests = {kind: _sign_tests([models[network] for network, *_ in getattr(settings, kind)]) for kind in curves}
+    results = {"difficulty": basis, "sets": sizes, "models": models, "sign_tests": tests}
+    return Results(results, curves)
+
+
+def _by_group(
+    study: Companion[TestSetSettings], scorers: dict[str, Scorer], rows: pd.DataFrame, overlap: pd.Index
+) -> dict[str, Any]:
+    groups = {"all": True, EASY: rows["group"] != DIFFICULT, DIFFICULT: rows["group"] != EASY}
+    groups["overlap"] = rows.index.isin(overlap)
+    scores = {name: study.scores(scorers[ORIGINAL], rows, counted) for name, counted in groups.items()}
+    return scores | study.cast_scores("casts", scorers, rows)
+
+
+def _folds(study: Companion[TestSetSettings], rows: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+    """Each fold's training and validation rows, and which rows it tests."""
+    settings = study.settings
+    folds, shares = (
+        draw_folds(rows, settings.folds, settings.seed),
+        (1 - settings.validation_share, settings.validation_share, 0),
+    )
+    for fold in range(settings.folds):
+        rest = rows[folds != fold]
+        # draw_split balances on `cast`. Here it is fractures that both parts need.
+        as_casts = rest.assign(cast=np.where(answers_of(rest)[:, 0], "1", "0"))
+        yield rest.assign(split=draw_split(as_casts, shares, settings.seed)), folds == fold
+
+
+def _classifier(
+    study: Companion[TestSetSettings], rows: pd.DataFrame, network: str, size: int, batch_size: int
+) -> Tested:
+    own, answers = (
+        study.settings.classifier.replace(network=network, size=size, batch_size=batch_size),
+        answers_of(rows),
+    )
+    inputs, found = {}, {version: np.zeros_like(answers) for version in VERSIONS}
+    for version in VERSIONS:
+        inputs[version] = rows.assign(pixels=[as_channel(study.grey(file), own.shape) for file in rows[version]])
+    for training, is_tested in _folds(study, inputs[ORIGINAL]):
+        model = study.classifiers(own, Task(("fracture",)), [training])
+        for version in VERSIONS:
+            found[version][is_tested] = model.probabilities(inputs[version][is_tested])[0]
+    scorers = {version: classification_scorer(answers, found[version]) for version in VERSIONS}
+    confusion = confusions(answers, found[ORIGINAL] >= 0.5)[0].tolist()
+    return Tested(scorers, roc(answers, found[ORIGINAL]), {"confusion": confusion})
+
+
+def _detector(study: Companion[TestSetSettings], rows: pd.DataFrame, network: str, batch_size: int) -> Tested:
+    own, truths = study.settings.detector.replace(network=network, batch_size=batch_size), rows["boxes"].tolist()
+    found: dict[str, np.ndarray] = {}
+    for training, is_tested in _folds(study, rows):
+        found |= study.boxes([[study.store.detector(network, own, training)]], rows[is_tested])[0]
+    matches = {version: Matches(truths, [found[file] for file in rows[version]]) for version in VERSIONS}
+    curve = RECALLS, matches[ORIGINAL].precisions(np.ones(len(rows), int))[0]
+    return Tested({version: detection_scorer(matches[version]) for version in VERSIONS}, curve, {})
+
+
+def _sizes(rows: pd.DataFrame) -> dict[Any, int]:
+    return rows["group"].value_counts().to_dict() | cast_counts(rows)
+
+
+def _sign_tests(models: list[dict[str, Any]]) -> dict[str, dict[str, float]]:
+    """For each score: the mean gain of the random set over the balanced one, and its p-value over the models."""
+    balanced, random = (
+        pd.DataFrame([model[name]["scores"]["all"] for model in models]) for name in ("balanced", "random")
+    )
+    names = [name for name in balanced if f"{name}_ci" in balanced]
+    gains = (random[names].astype(float) - balanced[names].astype(float)).dropna(axis="columns", how="all")
+    return {str(name): {"gain": values.mean(), "p": sign_test(values.to_numpy())} for name, values in gains.items()}

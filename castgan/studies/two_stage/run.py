@@ -1,0 +1,144 @@
+"""Find each region, and classify it beside the whole image."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from castgan.detection.copies import ORIGINAL
+from castgan.errors import UsageError
+from castgan.imaging.preparation import as_channel, cropped
+from castgan.inference.classification import Ensemble
+from castgan.manifests.splits import draw_folds, with_three_parts
+from castgan.manifests.targets import is_frontal, with_answers
+from castgan.reports.overlays import overlay
+from castgan.scoring.boxes import CONFIDENCE, by_confidence, iou
+from castgan.scoring.classes import classification_scorer, nearest_corner_threshold, roc
+from castgan.scoring.statistics import estimate
+from castgan.studies.companion import VERSIONS, Companion, cast_counts
+from castgan.studies.study import Results
+from castgan.studies.two_stage.settings import TwoStageSettings
+from castgan.training.methods.classifier import Task
+
+EXAMPLES = 6
+Regions = dict[str, np.ndarray]
+
+
+def run(study: Companion[TwoStageSettings]) -> Results:
+    table, study = _rows(study)
+    test, rest = table[table["split"] == "test"], table[table["split"] != "test"]
+    rest = rest.assign(fold=draw_folds(rest, study.settings.folds, study.settings.seed))
+    regions, overlaps = _find_regions(study, rest, test)
+    parts = {"out_of_fold": rest, "test": test}
+    results = cast_counts(test) | {
+        "images": {name: len(rows) for name, rows in parts.items()},
+        "no_region": {name: sum(not len(regions[file]) for file in rows[ORIGINAL]) for name, rows in parts.items()},
+        "region_iou": overlaps,
+        "thresholds": {},
+        "classifiers": {},
+    }
+    curves = {}
+    for name, crops in (("Whole image", {}), ("Two-stage", regions)):
+        ensemble, threshold = _train_classifiers(study, _inputs(study, rest, ORIGINAL, crops))
+        found = {version: ensemble.probabilities(_inputs(study, test, version, crops)) for version in VERSIONS}
+        results["thresholds"][name], curves[name] = (
+            threshold,
+            roc(*_by_case(test, found[ORIGINAL].mean(axis=0))[1:]),
+        )
+        for condition, rows, probabilities in _conditions(test, found, with_folds=bool(crops)):
+            cases, answers, means = _by_case(rows, probabilities)
+            scorer = classification_scorer(answers, means, threshold)
+            results["classifiers"][f"{name}, {condition}"] = study.scores(scorer, cases)
+    shown = _inputs(study, test.sample(frac=1, random_state=0).head(EXAMPLES), ORIGINAL, regions)
+    return Results(results, {"curves": curves, "pictures": _grad_cams(ensemble, shown)})
+
+
+def _rows(study: Companion[TwoStageSettings]) -> tuple[pd.DataFrame, Companion[TwoStageSettings]]:
+    """Those with a true region and a known answer."""
+    settings = study.settings
+    table, classes = with_answers(with_three_parts(study.everything), settings.target.lower())
+    table = table[is_frontal(table)] if settings.frontal_only else table
+    if settings.region_class is not None:
+        table = table.assign(fracture_class=str(settings.region_class))
+    table, study = study.with_boxes(table)
+    table = table[table["boxes"].map(len) > 0]
+    is_test = table["split"] == "test"
+    if len(classes) > 1 or len(set(zip(is_test, map(tuple, table["answers"]), strict=True))) < 4:
+        raise UsageError(f"{settings.target} must be a flag, with both values in and outside the test part")
+    return study.copies(table, settings.detector.size, table[is_test]), study
+
+
+def _folds(study: Companion[TwoStageSettings], rows: pd.DataFrame) -> list[pd.DataFrame]:
+    return [rows.assign(split=np.where(rows["fold"] == fold, "val", "train")) for fold in range(study.settings.folds)]
+
+
+def _find_regions(
+    study: Companion[TwoStageSettings], rest: pd.DataFrame, test: pd.DataFrame
+) -> tuple[Regions, dict[str, Any]]:
+    """Out-of-fold regions for training and the ensemble's for testing; and each detector's IoU on the test part."""
+    detectors = [study.store.detector("Region", study.settings.detector, rows) for rows in _folds(study, rest)]
+    regions, *singles = map(partial(_best, study), study.boxes([detectors, *([model] for model in detectors)], test))
+    overlaps = {"Ensemble": _overlap(test, regions)}
+    for fold, model in enumerate(detectors):
+        overlaps[f"Fold {fold + 1}"] = _overlap(test, singles[fold])
+        regions |= _best(study, study.boxes([[model]], rest[rest["fold"] == fold])[0])
+    return regions, overlaps
+
+
+def _best(study: Companion[TwoStageSettings], found: Regions) -> Regions:
+    least = study.settings.least_confidence
+    return {file: by_confidence(boxes[boxes[:, CONFIDENCE] >= least])[:1] for file, boxes in found.items()}
+
+
+def _inputs(study: Companion[TwoStageSettings], rows: pd.DataFrame, version: str, regions: Regions) -> pd.DataFrame:
+    def crop(file: str) -> np.ndarray:
+        """Where there is no region, the whole image stands in."""
+        return cropped(study.grey(file), regions[file][0]) if len(regions.get(file, ())) else study.grey(file)
+
+    return rows.assign(pixels=[as_channel(crop(file), study.settings.classifier.shape) for file in rows[version]])
+
+
+def _train_classifiers(study: Companion[TwoStageSettings], rows: pd.DataFrame) -> tuple[Ensemble, float]:
+    """The ensemble, and its threshold from the out-of-fold probabilities."""
+    ensemble = study.classifiers(study.settings.classifier, Task((study.settings.target.lower(),)), _folds(study, rows))
+    out_of_fold = ensemble.probabilities(rows)[rows["fold"], np.arange(len(rows))]
+    return ensemble, nearest_corner_threshold(*_by_case(rows, out_of_fold)[1:])
+
+
+def _conditions(
+    test: pd.DataFrame, found: dict[str, np.ndarray], with_folds: bool
+) -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
+    yield "ensemble", test, found[ORIGINAL].mean(axis=0)
+    for fold, probabilities in enumerate(found[ORIGINAL] if with_folds else (), start=1):
+        yield f"fold {fold}", test, probabilities
+    casts = test["unseen_cast"].to_numpy()
+    for version in VERSIONS if casts.any() else ():
+        yield f"casts, {version.lower()}", test[casts], found[version].mean(axis=0)[casts]
+
+
+def _grad_cams(ensemble: Ensemble, rows: pd.DataFrame) -> list[tuple[str, np.ndarray]]:
+    heats, means = ensemble.grad_cam(rows)[:, 0], ensemble.probabilities(rows).mean(axis=0)
+    return [
+        (f"{answer.item():.0f}, scored {mean.item():.2f}", overlay(pixels[0] / 255, heat))
+        for (pixels, answer), heat, mean in zip(rows[["pixels", "answers"]].values, heats, means, strict=True)
+    ]
+
+
+def _overlap(test: pd.DataFrame, regions: Regions) -> dict[str, Any]:
+    """An image with no region counts as 0."""
+    overlaps = [iou(truth, regions[file]).max(initial=0) for truth, file in test[["boxes", ORIGINAL]].values]
+    return estimate(pd.Series(overlaps), test["patient"], np.mean)
+
+
+def _by_case(rows: pd.DataFrame, probabilities: np.ndarray) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """A case is named by a `case` column, or is one wrist in one study of GRAZPEDWRI-DX, or else is one image."""
+    keys = next(
+        keys
+        for keys in (["case"], ["study_number", "laterality"], ["image"])
+        if set(keys) <= set(rows) and (rows[keys] != "").all(axis=None)
+    )
+    scored = rows.assign(answer=[each.item() for each in rows["answers"]], probability=probabilities[:, 0])
+    cases = scored.groupby(["patient", *keys], as_index=False).agg({"answer": "max", "probability": "mean"})
+    return cases, cases[["answer"]].to_numpy(), cases[["probability"]].to_numpy()

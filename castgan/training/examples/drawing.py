@@ -1,0 +1,27 @@
+"""Draw casts and findings into a frame. One in which no limb was found stays as it is."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from castgan.simulation.bones import bare_bone_likelihood
+from castgan.simulation.casts import add_cast
+from castgan.simulation.limb import Limb
+from castgan.simulation.settings import Simulation
+from castgan.training.examples.crops import Frame
+
+BoneFinder = Callable[[np.ndarray, Limb], np.ndarray]
+
+
+def with_findings(
+    frame: Frame, random: Generator, simulation: Simulation, find_bone: BoneFinder = bare_bone_likelihood
+) -> np.ndarray:
+    clean, limb = frame.images[-1], frame.limb
+    return simulation.findings.add(clean, find_bone(clean, limb), limb, random) if limb else clean
+
+
+def with_cast(clean: np.ndarray, frame: Frame, random: Generator, simulation: Simulation) -> np.ndarray:
+    if not frame.limb:
+        return clean
+    return np.where(frame.area, add_cast(clean, random, frame.limb, settings=simulation), clean)

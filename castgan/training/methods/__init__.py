@@ -1,0 +1,1 @@
+"""One file for each way to train, over one shared loop."""

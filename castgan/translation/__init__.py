@@ -1,1 +1,0 @@
-"""Apply a generator to arrays and folders. Suppression and synthesis share it."""

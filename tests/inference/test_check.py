@@ -1,0 +1,47 @@
+"""The check, on results with planted faults and with maps that are known to be right."""
+
+import numpy as np
+import pytest
+
+from castgan.inference.check import check
+from castgan.simulation.fields import blur
+from castgan.studies.safety.structure import largest_loss
+
+ROWS, COLUMNS = np.indices((400, 300))
+BONE = (np.abs(COLUMNS - 85) < 9) | (np.abs(COLUMNS - 125) < 7)
+WALLS = np.abs(np.abs(COLUMNS - 105) - 60) < 5
+NEIGHBOUR = np.abs(COLUMNS - 260) < 15
+BARE = blur((0.1 + 0.3 * BONE + 0.4 * NEIGHBOUR).astype(np.float32), 1)
+CAST = BARE + blur(0.4 * WALLS.astype(np.float32), 1)
+MAPS = np.stack([np.abs(COLUMNS - 105) < 66, BONE]).astype(np.float32)[:, ::4, ::4]
+
+
+def test_a_good_result_passes_whole():
+    verdict = check(CAST, BARE, MAPS)
+    assert not verdict.objection
+    np.testing.assert_allclose(verdict.result, BARE, atol=1e-6)
+
+
+@pytest.mark.parametrize("rows", [400, 40])
+def test_erased_bone_is_declined_and_measured(rows):
+    erased = np.where((rows > ROWS) & (COLUMNS < 105), np.float32(0.1), BARE)
+    assert "erase bone" in check(CAST, erased, MAPS).objection
+    planted = (BONE & (erased != BARE)).sum() / BONE.sum()
+    assert largest_loss(CAST, erased, BARE, BONE) == pytest.approx(planted, abs=0.02)
+    assert largest_loss(CAST, BARE, BARE, BONE) == 0
+
+
+def test_a_small_change_away_from_the_cast_is_undone_and_a_large_one_declined():
+    verdict = check(CAST, BARE - 0.05 * NEIGHBOUR, MAPS)
+    assert not verdict.objection
+    np.testing.assert_allclose(verdict.result, BARE, atol=1e-6)
+    assert "not cast" in check(CAST, BARE - 0.4 * NEIGHBOUR, MAPS).objection
+
+
+def test_bone_as_dark_as_air_is_declined_whatever_the_result():
+    crushed = np.where(BONE & (ROWS < 100), np.float32(0.06), CAST)
+    assert "as dark as air" in check(crushed, crushed, MAPS).objection
+
+
+def test_without_a_cast_nothing_may_change():
+    assert "no cast" in check(BARE, 0.9 * BARE, MAPS * np.float32([0.3, 1])[:, None, None]).objection
