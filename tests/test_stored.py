@@ -24,6 +24,7 @@ def test_weights_give_the_result_that_they_gave(name):
     found = weights.network(role)(IMAGE).flatten()[::4099].tolist()
     assert found == pytest.approx(json.loads((STORED / "outputs-1.json").read_text())[name], abs=1e-4)
     assert weights.seen
+    assert (weights.view, weights.is_checked) == ("shown", False)
 
 
 def test_a_checkpoint_goes_on_training(tmp_path):

@@ -54,6 +54,10 @@ def decode_picture(content: bytes) -> Radiograph:
         )
 
 
+def suffix_of(content: bytes) -> str:
+    return ".tif" if content.startswith(TIFF_STARTS) else ".png" if content.startswith(b"\x89PNG") else ".jpg"
+
+
 def encode(image: Radiograph, suffix: str) -> bytes:
     pixels, suffix = np.atleast_3d(image.pixels), suffix.lower()
     if suffix not in PICTURE_SUFFIXES:

@@ -43,13 +43,13 @@ class View:
     def of(self, image: np.ndarray) -> np.ndarray:
         """The same view of an aligned image, such as a pair's target."""
         part = (image[self.field.box] - self.black) / (self.white - self.black)
-        return np.multiply(part.clip(0, 1, out=part), self._inside, out=part)
+        return np.where(self._inside, part.clip(0, 1, out=part), np.float32(0))
 
     def change_for(self, result: np.ndarray) -> np.ndarray:
         """What to add to `source`, so that this view of it becomes `result`."""
         change = np.zeros(self.source.shape, np.float32)
         within = result.clip(np.minimum(self.grey, self.floor), 1) - self.grey
-        change[self.field.box] = within * self._inside * (self.white - self.black)
+        change[self.field.box] = np.where(self._inside, within * (self.white - self.black), 0)
         return change
 
     def restore(self, result: np.ndarray) -> np.ndarray:

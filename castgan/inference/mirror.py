@@ -9,9 +9,9 @@ from castgan.errors import ImageError, PassingError, UsageError
 from castgan.imaging.files import DICOM_SUFFIXES, decode, is_dicom, read_content, read_image
 from castgan.imaging.folders import real
 from castgan.imaging.pairs import on_one_scale
-from castgan.imaging.pictures import encode
 from castgan.imaging.radiograph import Radiograph
 from castgan.inference import CODE
+from castgan.inference.content import encoded, treated
 from castgan.inference.journal import TABLE, Entry, Journal, sha256
 from castgan.inference.outcome import Outcome
 from castgan.keys import key
@@ -36,6 +36,16 @@ class Job:
     def key(self) -> str:
         return key(self.recipe, code=self.code)
 
+    def conversion(self, content: bytes) -> str:
+        """The output's suffix, if its name asks for another format than the input's."""
+        suffix = Path(self.name).suffix.lower()
+        is_same = suffix == self.source.suffix.lower() or (is_dicom(content) and suffix in DICOM_SUFFIXES)
+        return "" if is_same else suffix
+
+    def entry(self, content: bytes, outcome: Outcome, output: bytes) -> Entry:
+        described = outcome.status, outcome.reason, outcome.cast_probability, outcome.model
+        return Entry(self.name, *described, sha256(content), sha256(output), self.key, outcome.is_inverted)
+
 
 @dataclass
 class Summary:
@@ -54,29 +64,15 @@ class _Loaded:
     content: bytes
     image: Radiograph
 
-    def result(self, outcome: Outcome, review: Review | None = None) -> tuple[Entry, bytes]:
+    def result(self, outcome: Outcome, review: Review | None) -> tuple[Entry, bytes]:
         changed = outcome.applied_to(self.image)
-        output = self._encoded(changed, outcome)
-        described = outcome.status, outcome.reason, outcome.cast_probability, outcome.model
-        entry = Entry(
-            self.job.name, *described, sha256(self.content), sha256(output), self.job.key, outcome.is_inverted
-        )
+        output = encoded(self.content, changed, outcome, self.job.recipe, self.job.conversion(self.content))
+        entry = self.job.entry(self.content, outcome, output)
         if review:
             review.add(
                 entry.key, self.image.grey(), None if outcome.change is None else changed.grey(), entry.is_inverted
             )
         return entry, output
-
-    def _encoded(self, changed: Radiograph, outcome: Outcome) -> bytes:
-        suffix = Path(self.job.name).suffix.lower()
-        same_format = suffix == self.job.source.suffix.lower() or (is_dicom(self.content) and suffix in DICOM_SUFFIXES)
-        if same_format and outcome.change is None:
-            return self.content
-        if same_format and is_dicom(self.content):
-            from castgan.imaging.derived import Derivation, encode_derived  # pydicom would slow every start
-
-            return encode_derived(changed, Derivation(f"Cast {outcome.status}", self.job.recipe.strip()))  # type: ignore[arg-type]
-        return encode(changed, suffix)
 
 
 def mirror_file(job: Job, folder: Path, overwrite: bool) -> Summary:
@@ -85,14 +81,14 @@ def mirror_file(job: Job, folder: Path, overwrite: bool) -> Summary:
     destination = folder / job.name
     try:
         with failing_alone():
-            loaded = _Loaded(job, content := _read(job), decode(content))
-            entry, output = loaded.result(job.treat(loaded.image))
+            content = _read(job)
+            outcome, output = treated(content, job.treat, job.recipe, job.conversion(content))
     except ImageError as error:
         return Summary([_failure(job, error)])
     if destination.exists() and not overwrite and destination.read_bytes() != output:
         raise UsageError(f"{destination} exists, and is not this result: give --overwrite to replace it")
     runs.write_bytes(destination, output)
-    return Summary([entry])
+    return Summary([job.entry(content, outcome, output)])
 
 
 def mirror_folder(

@@ -56,11 +56,12 @@ class Portable(nn.Module):
 
 def as_onnx(network: nn.Module, side: int, any_size: bool) -> bytes:
     lengths = dict.fromkeys((2, 3), torch.export.Dim.AUTO)
+    sample_shape = (side + 137, side + 42) if any_size else (side, side)  # a special shape would be built in
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network.eval(),
-            (torch.rand(1, 1, side + 137 * any_size, side + 42 * any_size),),
+            (torch.rand(1, 1, *sample_shape),),
             dynamic_shapes=(lengths,) if any_size else None,
             input_names=["radiograph"],
             output_names=["suppressed"],

@@ -58,7 +58,9 @@ def read_boxes(path: Path, box_class: int | None = None, predicted: bool = False
 def format_boxes(boxes: np.ndarray, with_confidence: bool) -> str:
     lines = []
     for left, top, right, bottom, confidence, kind in boxes:
-        values = [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top, *[confidence] * with_confidence]
+        values = [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top]
+        if with_confidence:
+            values.append(confidence)
         lines.append(" ".join([f"{kind:.0f}", *(f"{value:.7g}" for value in values)]) + "\n")
     return "".join(lines)
 

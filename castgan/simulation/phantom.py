@@ -84,7 +84,8 @@ def draw_phantom(random: Generator, height: int = 640, fracture: Break | None = 
     if fracture:
         below_mm = y - random.uniform(92, 100)
         gap_mm = below_mm - random.uniform(*fracture.tilt) * (x - 41) + 0.4 * noise(random, shape, 2 * px_per_mm)
-        bone *= 1 - fracture.depth * ramp(1 - np.abs(gap_mm) / fracture.half_gap_mm) * (x < 56)
+        in_radius = x < 56
+        bone[in_radius] *= 1 - fracture.depth * ramp(1 - np.abs(gap_mm[in_radius]) / fracture.half_gap_mm)
         corner, extent = np.reshape(
             cv2.boundingRect(((np.abs(below_mm) < 11) & (np.abs(x - 41) < 14)).astype(np.uint8)), (2, 2)
         )

@@ -12,6 +12,7 @@ from castgan import Suppressor
 from castgan.errors import CastganError, ImageError
 from castgan.imaging.files import read_image
 from castgan.inference import mirror
+from castgan.inference.content import treated
 from castgan.pipeline import THREADS, overlapped
 
 NAMES = ["=1+1.png", "a.PNG", "c.jpg", "sub folder/é.tif"]
@@ -201,3 +202,11 @@ def test_running_out_of_memory_fails_one_image_and_keeps_its_result(suppress, tm
 def test_other_weights_see_the_image_as_shown_and_are_not_checked(brightener, wrist):
     dim = 0.3 * wrist
     np.testing.assert_allclose(Suppressor(brightener(), gate=None)(dim), dim + 0.1, atol=1e-5)
+
+
+def test_bytes_from_any_source_give_what_a_folder_gives(suppress, folder, brightener, tmp_path):
+    suppress()
+    suppressor = Suppressor(brightener(), gate=None)
+    for name in NAMES:
+        outcome, output = treated((folder / name).read_bytes(), suppressor.treat, suppressor.recipe)
+        assert (outcome.status, output) == ("suppressed", (tmp_path / "out" / name).read_bytes())

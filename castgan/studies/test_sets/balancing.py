@@ -51,7 +51,7 @@ def _matched(cases: pd.DataFrame, pool: pd.DataFrame) -> pd.Index:
         .to_numpy()
         for rows in (cases, pool)
     )
-    mismatch = {view: 1000.0 * (pool["projection"] != view).to_numpy() for view in set(cases["projection"])}
+    mismatch = {view: np.where(pool["projection"] == view, 0, 1000.0) for view in set(cases["projection"])}
     used, chosen = np.zeros(len(pool)), []
     for age, view in zip(ages, cases["projection"], strict=True):
         chosen.append((np.abs(pool_ages - age) + mismatch[view] + used).argmin())

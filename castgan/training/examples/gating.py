@@ -116,7 +116,7 @@ def _cast_map(image: np.ndarray, bare: np.ndarray, limb: Limb | None, is_real: b
         return cast
     # Near the limb, what the remover left alone may still be cast.
     is_near = limb.maps[..., 0] < CAST_REACH_MM if limb else True
-    return np.where(is_near & (cast < 0.9), np.nan, cast * is_near).astype(np.float32)
+    return np.where(is_near, np.where(cast < 0.9, np.nan, cast), 0).astype(np.float32)
 
 
 def _bone_map(bare: np.ndarray, limb: Limb | None) -> np.ndarray:
