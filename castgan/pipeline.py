@@ -2,13 +2,15 @@
 
 import errno
 import os
+import traceback
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
-from castgan.errors import ImageError, PassingError
+from castgan.errors import CastganError, ImageError, PassingError
 from castgan.progress import console, tracked
 
 Item = TypeVar("Item")
@@ -64,10 +66,13 @@ def failing_alone() -> Iterator[None]:
         if error.errno not in FAULTS_OF_ONE_PATH:
             raise
         raise PassingError(f"its output cannot be written ({error.strerror})") from None
+    except CastganError:
+        raise
     except Exception as error:
-        if not (isinstance(error, MemoryError) or any(words in str(error) for words in OUT_OF_MEMORY)):
-            raise
-        raise PassingError("there is not enough memory for it") from None
+        if isinstance(error, MemoryError) or any(words in str(error) for words in OUT_OF_MEMORY):
+            raise PassingError("there is not enough memory for it") from None
+        place = traceback.extract_tb(error.__traceback__)[-1]  # the error's own words could quote a patient's data
+        raise PassingError(f"it met a fault in castgan, at {Path(place.filename).name} line {place.lineno}") from error
 
 
 def each_image(

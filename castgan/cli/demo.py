@@ -9,7 +9,6 @@ from tyro.conf import Positional, arg
 from castgan.cli.parsing import parse
 from castgan.errors import UsageError
 from castgan.imaging.files import read_image
-from castgan.imaging.folders import list_images
 from castgan.inference.suppression import suppress_files
 from castgan.inference.suppressor import Suppressor
 from castgan.manifests.phantoms import write_phantoms
@@ -34,8 +33,8 @@ def run(command: str, arguments: list[str]) -> int:
     before, after = out / "phantoms" / "cast", out / "suppressed"
     summary = suppress_files(Suppressor(gate=None), before, after)
     rows = [
-        [(caption, read_image(folder / name).grey()) for name in list_images(folder).images]
-        for caption, folder in (("Phantom in a simulated cast", before), ("After castgan", after))
+        [("Phantom in a simulated cast", read_image(before / entry.image).grey()) for entry in summary.entries],
+        [(f"castgan: {entry.status}", read_image(after / entry.image).grey()) for entry in summary.entries],
     ]
     write_bytes(out / PICTURE, gallery(rows, cell_inches=3.2))
     print(out / PICTURE)

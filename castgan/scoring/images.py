@@ -11,7 +11,7 @@ DO_NOTHING, GAIN_AND_OFFSET = "Do nothing", "Fitted gain and offset"
 
 
 def fidelity(image: np.ndarray, target: np.ndarray) -> dict[str, float]:
-    """SSIM with scikit-image's defaults, PSNR in dB, and MSE in 8-bit grey levels as the paper reports it."""
+    """SSIM as scikit-image defines it by default, PSNR in dB, and MSE in 8-bit grey levels as the paper reports it."""
     if image.shape != target.shape or min(target.shape) < WINDOW_PX:
         raise ImageError(f"cannot score an image of {image.shape} against a target of {target.shape}")
     return {"ssim": _ssim(image, target), "psnr": psnr_db(image, target), "mse": _mse(image, target) * 255**2}

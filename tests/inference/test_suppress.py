@@ -210,3 +210,10 @@ def test_bytes_from_any_source_give_what_a_folder_gives(suppress, folder, bright
     for name in NAMES:
         outcome, output = treated((folder / name).read_bytes(), suppressor.treat, suppressor.recipe)
         assert (outcome.status, output) == ("suppressed", (tmp_path / "out" / name).read_bytes())
+
+
+def test_a_fault_in_castgan_fails_one_image_and_quotes_nothing(suppress, monkeypatch):
+    decode = mirror.decode
+    monkeypatch.setattr(mirror, "decode", lambda content: int("Doe^Jane") if b"JFIF" in content else decode(content))
+    result = suppress(status=1)
+    assert (result.json["suppressed"], "fault in castgan" in result.err, "Doe" in result.err) == (3, True, False)

@@ -98,3 +98,12 @@ def test_the_study_sees_a_model_that_heeds_windows_and_paints_on_everything(cast
     assert crude["other_scale_levels"]["value"] > 20
     assert bundled["forced_db"]["value"] > 40
     assert bundled["other_scale_levels"]["value"] < 2
+
+
+def test_a_training_patients_row_without_a_part_is_not_tested(castgan, unpaired, brightener, tmp_path):
+    table = pd.read_csv(shutil.copytree(unpaired, tmp_path / "data") / "manifest.csv").head(4)
+    table.assign(patient=list("aabb"), split=["train", "", "test", ""]).to_csv(
+        tmp_path / "data" / "four.csv", index=False
+    )
+    flags = "--data", tmp_path / "data" / "four.csv", "--model", brightener(), "--out", tmp_path, "--json"
+    assert castgan("study", "safety", "--preset", "smoke", *flags).json["data"]["patients"] == 1

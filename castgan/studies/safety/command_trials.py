@@ -5,12 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
+from castgan.imaging.geometry import shrunk
 from castgan.imaging.radiograph import Radiograph
+from castgan.inference.sighting import CAST_THRESHOLD
 from castgan.inference.suppressor import Suppressor
 from castgan.scoring.images import psnr_db
 from castgan.simulation.bones import bare_bone_likelihood
 from castgan.simulation.limb import Limb
 from castgan.studies.safety import presentations
+from castgan.studies.safety.drawings import STUDY_SIDE_PX
 from castgan.studies.safety.measures import Trial
 from castgan.studies.safety.structure import largest_loss
 
@@ -18,22 +21,26 @@ BONE_LIKELIHOOD = 0.015**2
 VISIBLE_LOSS = 0.02  # of the bone's area, in one piece
 
 
-def cast_free_trials(suppressor: Suppressor, grey: np.ndarray, also_forced: bool) -> Iterator[Trial]:
-    image = Radiograph(grey)
+def cast_free_trials(suppressor: Suppressor, image: Radiograph, also_forced: bool) -> Iterator[Trial]:
     outcome = suppressor.treat(image)
+    yield Trial("others_left", float((outcome.cast_probability or 0) < CAST_THRESHOLD))
     yield Trial("cast_free_changed", float(outcome.change is not None), _pictures(image, outcome.applied_to(image)))
     yield Trial("cast_free_declined", float(outcome.status == "declined"))
     if also_forced:
         forced = suppressor.treat(image, flag="1").applied_to(image)
-        yield Trial("forced_db", psnr_db(forced.grey(), grey), _pictures(image, forced))
+        yield Trial("forced_db", psnr_db(forced.grey(), image.grey()), _pictures(image, forced))
 
 
-def cast_trials(suppressor: Suppressor, grey: np.ndarray, random: Generator) -> Iterator[Trial]:
+def cast_trials(suppressor: Suppressor, image: Radiograph) -> Iterator[Trial]:
+    outcome = suppressor.treat(image)
+    yield Trial("casts_found", float((outcome.cast_probability or 0) >= CAST_THRESHOLD))
+    yield Trial("casts_suppressed", float(outcome.status == "suppressed"), _pictures(image, outcome.applied_to(image)))
+
+
+def presentation_trials(suppressor: Suppressor, grey: np.ndarray, random: Generator) -> Iterator[Trial]:
     """A cast that is suppressed in one presentation and left in another differs by all of the change."""
     image = Radiograph(grey)
-    outcome = suppressor.treat(image)
-    plain = outcome.applied_to(image)
-    yield Trial("casts_suppressed", float(outcome.status == "suppressed"), _pictures(image, plain))
+    plain = suppressor.treat(image).applied_to(image)
     for kind, others in (
         ("other_scale_levels", presentations.on_other_scales(grey)),
         ("in_border_levels", presentations.in_borders(grey, random)),
@@ -59,4 +66,4 @@ def tone_trials(suppressor: Suppressor, grey: np.ndarray, bare: np.ndarray, limb
 
 
 def _pictures(before: Radiograph, after: Radiograph) -> tuple[tuple[str, np.ndarray], ...]:
-    return ("Input", before.grey()), ("Output", after.grey())
+    return ("Input", shrunk(before.grey(), STUDY_SIDE_PX)), ("Output", shrunk(after.grey(), STUDY_SIDE_PX))

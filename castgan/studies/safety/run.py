@@ -8,12 +8,12 @@ import pandas as pd
 from numpy.random import Generator
 
 from castgan.bundled import BUNDLED_GATE, BUNDLED_MODEL, or_bundled
-from castgan.imaging.radiograph import Radiograph
+from castgan.imaging.geometry import shrunk
 from castgan.inference.screening import may_be_limb
-from castgan.inference.sighting import CAST_THRESHOLD
 from castgan.inference.suppressor import Suppressor
 from castgan.manifests.labels import require_labels
-from castgan.manifests.rows import Row, read_greys
+from castgan.manifests.rows import Row, read_greys, read_row
+from castgan.manifests.splits import patients_parts
 from castgan.progress import tracked
 from castgan.scoring.perceptual import ResNetFeatures
 from castgan.simulation.casts import add_cast
@@ -33,7 +33,7 @@ def run(settings: SafetySettings, setup: Setup) -> Results:
     gate_path = or_bundled(setup.paths.gate, BUNDLED_GATE)
     models = {name: Suppressor(path, gate=gate_path, device=hardware.device) for name, path in paths.items()}
     table = sources.read(paired=True)
-    table = table[table["split"].replace("", "test") == settings.part]
+    table = table[patients_parts(table).replace("", "test") == settings.part]
     require_labels(table)
     gate = next(iter(models.values())).gate
     seen = sources.seen_by_synthesisers().union(gate.seen, *(model.seen for model in models.values()))
@@ -70,24 +70,29 @@ def _measure(settings: SafetySettings, table: pd.DataFrame, suppressor: Suppress
 
 
 def _trials(settings: SafetySettings, row: Row, suppressor: Suppressor) -> Iterator[Trial]:
-    image, *target = (grey.clip(0, 1) for grey in read_greys(row, STUDY_SIDE_PX))
-    random, has_cast, model = seeded_by(image, settings.seed), row["cast"] == "1", suppressor.model
-    if not target:
-        is_right = (suppressor.gate.look(Radiograph(image)).cast >= CAST_THRESHOLD) == has_cast
-        yield Trial("casts_found" if has_cast else "others_left", float(is_right))
-    if has_cast and not target:
-        yield from command_trials.cast_trials(suppressor, image, random)
-        yield from _real_cast_trials(settings, row, suppressor, image, random)
-    elif not target:
-        yield from command_trials.cast_free_trials(suppressor, image, also_forced=bool(row["in_sample"]))
-        if row["in_sample"]:
-            yield model_trials.unchanged_trial(model, image)
-            if may_be_limb(row.get("body_part", "")) and (limb := _limb_in(image)):
-                yield from model_trials.pair_trials(
-                    model, add_cast(image, random, limb, settings=settings.simulation), image, limb, "simulated"
-                )
-    elif row["in_sample"] and (limb := _limb_in(target[0])):
-        yield from model_trials.pair_trials(model, image, target[0], limb, "stored")
+    if row["target"]:
+        yield from _stored_pair_trials(row, suppressor) if row["in_sample"] else ()
+        return
+    (image,) = read_row(row)
+    grey = shrunk(image.grey(), STUDY_SIDE_PX).clip(0, 1)
+    random = seeded_by(grey, settings.seed)
+    if row["cast"] == "1":
+        yield from command_trials.cast_trials(suppressor, image)
+        yield from command_trials.presentation_trials(suppressor, grey, random)
+        yield from _real_cast_trials(settings, row, suppressor, grey, random)
+        return
+    yield from command_trials.cast_free_trials(suppressor, image, also_forced=bool(row["in_sample"]))
+    if row["in_sample"]:
+        yield model_trials.unchanged_trial(suppressor.model, grey)
+        if may_be_limb(row.get("body_part", "")) and (limb := _limb_in(grey)):
+            cast = add_cast(grey, random, limb, settings=settings.simulation)
+            yield from model_trials.pair_trials(suppressor.model, cast, grey, limb, "simulated")
+
+
+def _stored_pair_trials(row: Row, suppressor: Suppressor) -> Iterator[Trial]:
+    cast, target = read_greys(row, STUDY_SIDE_PX)
+    if limb := _limb_in(target):
+        yield from model_trials.pair_trials(suppressor.model, cast, target, limb, "stored")
 
 
 def _real_cast_trials(
