@@ -46,7 +46,10 @@ class Settings(BaseModel):
         return self.model_validate(self.model_dump() | changes)
 
     def without_effect(self) -> dict[str, str]:
-        """The settings that the others leave nothing to do, each with its reason. Asking for one is an error."""
+        """The settings that the others leave nothing to do, each with its reason. Asking for one is an error.
+
+        `backbone` stands for that flag.
+        """
         nested = {name: value for name, value in self if isinstance(value, Settings)}
         return {f"{name}.{key}": why for name, part in nested.items() for key, why in part.without_effect().items()}
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 import castgan as package
 from castgan.keys import key
+from castgan.training.methods.pix2pix import Pix2Pix
 
 SMOKE = "train", "pix2pix", "--preset", "smoke", "--steps", 1
 
@@ -44,17 +45,18 @@ def test_a_recipe_changes_the_simulator_and_provenance_records_it(castgan, unpai
     assert provenance["simulation"]["shells"]["padding_mm"] == [12, 15]
 
 
-def test_a_run_rests_on_its_start_its_backbone_and_its_sources(castgan, pairs, tmp_path):
+def test_a_run_rests_on_its_start_its_backbone_and_its_sources(castgan, pairs, tmp_path, monkeypatch):
+    monkeypatch.setattr(Pix2Pix, "load_backbones", lambda method, _: setattr(method, "vgg", lambda image: [image]))
     data, start = shutil.copytree(pairs, tmp_path / "data"), tmp_path / "start"
     (backbone := tmp_path / "backbone").write_text("first")
     castgan(*SMOKE, "--out", start)
-    command = *SMOKE, "--data", data, "--backbone", backbone, "--out", tmp_path / "run", "--init"
-    castgan(*command, start)
-    assert "from step 1 to 1" in castgan(*command, shutil.copytree(start, tmp_path / "moved")).err
+    command = *SMOKE, "--data", data, "--perceptual-weight", 1, "--backbone", backbone, "--out", tmp_path / "run"
+    castgan(*command, "--init", start)
+    assert "from step 1 to 1" in castgan(*command, "--init", shutil.copytree(start, tmp_path / "moved")).err
 
     shutil.rmtree(start)
     castgan(*SMOKE, "--seed", 1, "--out", start)
     backbone.write_text("second")
     pd.read_csv(data / "manifest.csv").assign(source=["a", "b"] * 6).to_csv(data / "manifest.csv", index=False)
-    refusal = castgan(*command, start, status=2).err
+    refusal = castgan(*command, "--init", start, status=2).err
     assert all(f"{name} was" in refusal for name in ("start", "backbone", "sources"))

@@ -51,7 +51,7 @@ def _run(stage: Stage, flags: Flags) -> int:
         launcher = ["torch.distributed.run", "--standalone", f"--nproc-per-node={flags.gpus}", "-m"]
     elif flags.gpus > 1:
         options = ["--device", ",".join(f"cuda:{index}" for index in range(flags.gpus))]
-    if flags.backbone and stage.trains_generators:
+    if flags.backbone and stage.uses_vgg:
         options += ["--backbone", str(flags.backbone)]
     if flags.workers is not None and stage.name != "synthesize":
         options += ["--workers", str(flags.workers)]

@@ -14,6 +14,7 @@ from castgan.cli.parsing import parse, peek, print_json, print_mapping, refuse_i
 from castgan.errors import UsageError
 from castgan.manifests.sources import Sources
 from castgan.settings import PRESETS, SIMULATION, Settings, own_tables
+from castgan.simulation.settings import Simulates
 
 RECIPE_TABLES = (
     *(name.split()[1] for name in COMMANDS if name.startswith(("train ", "study "))),
@@ -55,7 +56,10 @@ def recipe_in(arguments: list[str]) -> Path | None:
         raise UsageError(f"give either --recipe, or one of the presets {', '.join(PRESETS)}")
     if not recipe:
         return PRESETS[preset] if preset else None
-    for name in own_tables(Path(recipe))[1].keys() - RECIPE_TABLES:
+    tables = own_tables(Path(recipe))[1]
+    if SIMULATION in tables:
+        Simulates.from_recipe(Path(recipe), SIMULATION)  # its mistakes should not wait for the command that reads it
+    for name in tables.keys() - RECIPE_TABLES:
         choices = get_close_matches(name, RECIPE_TABLES, n=1) or RECIPE_TABLES
         raise UsageError(f"{recipe}: no command reads a table [{name}]. Did you mean [{'] or ['.join(choices)}]?")
     return Path(recipe)
@@ -72,7 +76,9 @@ def parse_with_settings(
 ) -> tuple[Any, Any]:
     """Flags overrule `shape`, which overrules the recipe's `tables`. `preset` serves if no recipe is given."""
     recipe = recipe_in(arguments)
-    defaults = shape(kind.from_recipe(recipe or PRESETS.get(preset or ""), *tables))
+    from_recipe = kind.from_recipe(recipe or PRESETS.get(preset or ""), *tables)
+    defaults = shape(from_recipe)
+    overruled = {name: f"--init has {value}" for name, value in defaults if value != getattr(from_recipe, name)}
     if peek(arguments, "--epochs") and hasattr(defaults, "steps"):
         defaults = defaults.replace(steps=None)  # or a preset's steps would overrule the flag
     shown = _without_simulation_flags(kind)
@@ -84,6 +90,7 @@ def parse_with_settings(
     idle = settings.without_effect()
     refuse_idle(idle | ({"phantoms": "--data is given"} if parsed.run.data else {}), arguments)
     if recipe and not parsed.run.preset:
+        idle |= overruled
         for name in idle.keys() & _dotted(own_tables(recipe)[1].get(tables[-1], {})):
             raise UsageError(f"{recipe}: {name} would have no effect: {idle[name]}")
     return parsed.run, settings

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from tyro.conf import UseAppendAction, arg
 
-from castgan.cli.parsing import parse, print_json, print_table
+from castgan.cli.parsing import parse, print_json, print_table, refuse_idle
 from castgan.errors import CastganError, UsageError
 from castgan.manifests.labels import fracture_classes
 from castgan.manifests.sources import PROVENANCE, Sources
@@ -44,6 +44,7 @@ def images(command: str, arguments: list[str]) -> int:
     flags = parse(command, ImagesFlags, arguments)
     if not flags.pred:
         raise UsageError("give at least one --pred")
+    refuse_idle({} if flags.lpips else dict.fromkeys(("backbone", "device"), "LPIPS is off"), arguments)
     pairs = flags.truth.resolve().parent
     inputs = flags.input or (pairs / "cast" if (pairs / PROVENANCE).exists() else None)
     if inputs is None:

@@ -90,6 +90,9 @@ class DetectorSettings(Settings):
     phantoms: NonNegativeInt = 0
     """Without --data, use this many drawn wrists."""
 
+    def without_effect(self) -> dict[str, str]:
+        return {} if self.network == "resnet18" else {"backbone": "only the resnet18 network has one"}
+
     def for_ultralytics(self) -> dict[str, Any]:
         shared = self.model_dump(include=set(DetectorSettings.model_fields) - CASTGANS_OWN)
         return {RENAMED.get(name, name): value for name, value in shared.items()}
@@ -102,4 +105,4 @@ class YoloClassifierSettings(DetectorSettings):
     """The longer side, in pixels, at which the network sees an image."""
 
     def without_effect(self) -> dict[str, str]:
-        return dict.fromkeys(FOR_BOXES_ONLY, "a classifier has no such setting")
+        return super().without_effect() | dict.fromkeys(FOR_BOXES_ONLY, "a classifier has no such setting")

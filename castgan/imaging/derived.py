@@ -41,8 +41,9 @@ def encode_derived(image: Dicom, derivation: Derivation) -> bytes:
     """The new UIDs follow from the source's and the recipe, so a second run gives the same file."""
     source, stored = image.dataset, image.stored.astype(image.stored.dtype.newbyteorder("<"))
     try:
-        dataset = Dataset({element.tag: element for element in source if element.keyword not in STALE})
-        dataset.remove_private_tags()
+        public = (source[tag] for tag in source.keys() if not tag.is_private)  # noqa: SIM118 (would parse them all)
+        dataset = Dataset({element.tag: element for element in public if element.keyword not in STALE})
+        dataset.remove_private_tags()  # within sequences
         _describe(dataset, source, derivation, hashlib.sha256(stored.tobytes()).hexdigest())
         dataset.add_new("HighBit", "US", source.BitsStored - 1)
         if _was_lossy(source):
@@ -78,13 +79,13 @@ def _describe(dataset: Dataset, source: Dataset, derivation: Derivation, pixels:
     purpose.CodeMeaning = "Source image for image processing operation"
     reference.ReferencedSOPClassUID, reference.ReferencedSOPInstanceUID = source.SOPClassUID, source.SOPInstanceUID
     reference.PurposeOfReferenceCodeSequence, reference.SpatialLocationsPreserved = [purpose], "YES"
-    details = source.get("ImageType") or []
+    details, series_number = source.get("ImageType") or [], source.get("SeriesNumber")
     values = {
         "SOPInstanceUID": uid.generate_uid(entropy_srcs=[source.SOPInstanceUID, recipe, pixels]),
         "SeriesInstanceUID": uid.generate_uid(
             entropy_srcs=[source.get("SeriesInstanceUID") or source.SOPInstanceUID, recipe]
         ),
-        "SeriesNumber": int(source.get("SeriesNumber") or 0) % 2**30 + SERIES_NUMBER_OFFSET,
+        "SeriesNumber": (series_number if isinstance(series_number, int) else 0) % 2**30 + SERIES_NUMBER_OFFSET,
         "SeriesDescription": f"{title}: {source.get('SeriesDescription') or ''}"[:64].rstrip(": "),
         "ImageType": ["DERIVED", "SECONDARY", *([] if isinstance(details, str) else details[2:])],
         "DerivationDescription": f"{title} ({recipe}). For research; read it beside its source image.",

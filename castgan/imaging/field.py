@@ -19,6 +19,8 @@ EDGE_SLOPE = 0.01  # of the range, in one pixel
 BLANK_SPREAD = 0.01  # of the range
 AIR_SPREAD = 0.025  # of the range
 TEXT_HEIGHT_PX = 24
+LONGEST_TEXT = 0.85  # of the picture
+ROUND_WITHIN_PX, FEWEST_ROUND_CORNERS = 1.5, 8
 SHORTEST_BORDER = 0.35  # of the field's extent along it
 STRAIGHT_SHARE = 0.6
 RULED_SHARE, RULED_WITHIN_PX = 0.8, 0.7
@@ -122,7 +124,7 @@ def _borders(smooth: np.ndarray, slopes: np.ndarray, edges: np.ndarray, inside: 
     hull, extent = _hull(edges), _hull(inside)
     within = without_rim(cv2.fillConvexPoly(np.zeros(edges.shape, np.uint8), hull.astype(np.int32), 1))
     air = np.percentile(smooth[within if within.any() else edges], 4)
-    is_round = cv2.contourArea(hull) > 0.93 * np.pi * cv2.minEnclosingCircle(hull)[1] ** 2
+    is_round = _is_round(hull, extent)
     for start, end in _sides(hull, tolerance_px=1.5):
         length, inwards = np.linalg.norm(end - start), _inwards(end - start)
         is_long = length > SHORTEST_BORDER * np.ptp(extent @ (end - start) / length)
@@ -135,6 +137,17 @@ def _borders(smooth: np.ndarray, slopes: np.ndarray, edges: np.ndarray, inside: 
         depth = _depth_of_step(across, is_dark=outside < air)
         if depth is not None and abs(outside - air) > AIR_SPREAD:  # or it is air, beside a straight wall
             yield start + depth * inwards, end + depth * inwards
+
+
+def _is_round(hull: np.ndarray, extent: np.ndarray) -> bool:
+    """Whether the corners lie on a circle, apart from where the picture's own edge clips it."""
+    corners = hull[[cv2.pointPolygonTest(extent, corner.tolist(), measureDist=True) > 1 for corner in hull]]
+    if len(corners) < FEWEST_ROUND_CORNERS:
+        return False
+    terms = np.column_stack([2 * corners, np.ones(len(corners))])
+    centre = np.linalg.lstsq(terms, np.square(corners).sum(axis=1))[0][:2]
+    radii = np.linalg.norm(corners - centre, axis=1)
+    return bool(np.abs(radii - radii.mean()).max() < ROUND_WITHIN_PX)
 
 
 def _depth_of_step(slopes: np.ndarray, is_dark: bool) -> float | None:
@@ -169,11 +182,12 @@ def _blank_margins(smooth: np.ndarray, inside: np.ndarray) -> Iterator[Line]:
             yield start + step, end + step
 
 
-def without_text(mask: np.ndarray) -> np.ndarray:
-    """Drop the parts that are no larger than a line of burned-in text."""
+def without_text(mask: np.ndarray, longest_px: int | None = None) -> np.ndarray:
+    """Drop the parts that are no higher than burned-in text, unless they are longer than it or span the picture."""
     _, parts, sizes, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     widths, heights = sizes[:, cv2.CC_STAT_WIDTH], sizes[:, cv2.CC_STAT_HEIGHT]
-    is_large = (np.minimum(widths, heights) > TEXT_HEIGHT_PX) | (np.maximum(widths, heights) > 4 * TEXT_HEIGHT_PX)
+    longest_down, longest_across = (longest_px or LONGEST_TEXT * length for length in mask.shape)
+    is_large = (np.minimum(widths, heights) > TEXT_HEIGHT_PX) | (widths > longest_across) | (heights > longest_down)
     return mask & is_large[parts]
 
 

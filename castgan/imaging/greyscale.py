@@ -96,9 +96,9 @@ def _windowed(dataset: Dataset, values: np.ndarray) -> np.ndarray:
     """pydicom would read the rescale and the tables again for its output's range, so it is shown the window alone."""
     window = Dataset()
     window.PhotometricInterpretation, window.BitsStored, window.PixelRepresentation = "MONOCHROME2", 16, 0
-    window.WindowCenter, window.WindowWidth = dataset.WindowCenter, dataset.WindowWidth
     window.VOILUTFunction = dataset.get("VOILUTFunction") or "LINEAR"
     try:
+        window.WindowCenter, window.WindowWidth = dataset.WindowCenter, dataset.WindowWidth
         return apply_windowing(values, window) / 65535
     except (ValueError, TypeError):  # a window that no viewer could apply must not make the pixels unreadable
         return (values - values.min()) / np.ptp(values)

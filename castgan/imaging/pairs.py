@@ -20,6 +20,11 @@ def on_one_scale(first: Radiograph, second: Radiograph, first_decides: bool = Fa
     return replace(first, black=black, stated_white=white), replace(second, black=black, stated_white=white)
 
 
+def share_a_file(first: Radiograph, second: Radiograph) -> bool:
+    """Whether both are read as the values of one DICOM, or neither is a DICOM."""
+    return getattr(first, "dataset", None) is getattr(second, "dataset", None)
+
+
 def _beside_dicom(image: Radiograph, dicom: Radiograph) -> Radiograph:
     """An image may hold values of the DICOM's kind, or a rendering of them. The reading that is more like it holds."""
     if image.values.shape != dicom.values.shape or image.values.dtype.kind == "f":

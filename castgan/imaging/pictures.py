@@ -117,11 +117,14 @@ def _upright(image: Radiograph, orientation: object) -> Radiograph:
 
 
 def _tiff_page(file: BinaryIO) -> tifffile.TiffPage:
-    pages = [page.aspage() for page in tifffile.TiffFile(file).pages[:8]]
-    largest = max(pages, key=lambda page: page.size)
+    tiff = tifffile.TiffFile(file)
+    pages = [page.aspage() for page in tiff.pages[:8]]
+    areas = [page.imagelength * page.imagewidth for page in pages]
+    largest = pages[areas.index(max(areas))]
     # Not every writer marks its thumbnail as one.
-    others = [page for page in pages if not (page.is_reduced or page.is_mask or page.size <= largest.size / 16)]
-    if len(others) > 1:
+    large = [page for page, area in zip(pages, areas, strict=True) if area > max(areas) / 16]
+    is_stack = (tiff.imagej_metadata or {}).get("images", 1) > 1
+    if is_stack or sum(not (page.is_reduced or page.is_mask) for page in large) > 1:
         raise ImageError("a TIFF of several pages: save each page as a file")
     require_within_limit(largest.imagelength, largest.imagewidth)
     return largest

@@ -112,8 +112,9 @@ class Radiograph:
         return np.polynomial.polynomial.polyfit(grey, colours, 1).astype(np.float32) if np.ptp(grey) else None
 
     def colours(self) -> np.ndarray:
-        """(N, 1) or (N, 3) from 0 to 1: a sample of the pixels."""
-        sample = _without_alpha(sampled(self.pixels))
+        """(N, 1) or (N, 3) from 0 to 1: a sample from the middle, which a coloured surround does not reach."""
+        middle = tuple(slice(length // 4, length - length // 4) for length in self.shape)
+        sample = _without_alpha(sampled(self.pixels[middle]))
         return (sample.reshape(-1, sample.shape[2]).astype(float) - self.black) / (self.white - self.black)
 
     def fingerprint(self) -> int:

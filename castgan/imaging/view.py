@@ -16,6 +16,8 @@ ViewName = Literal["shown", "standard"]
 DARK_PERCENTILE, BRIGHT_PERCENTILE = 1, 99
 DARK_GREY, BRIGHT_GREY = 0.04, 0.75  # where those two land; metal needs room above the brightest bone or wall
 WIDEST_STROKE, WIDEST_WIRE = 0.05, 0.02  # as shares of the longer side
+LONGEST_WORD_PX = 96
+FAR_LABEL_GAP, MOST_IN_GAP, LARGEST_LABEL = (0.3, 0.9), 0.01, 0.25  # of the range, and then of the pixels
 WHITE_BORDER = 0.94  # JPEG leaves ripples in it
 
 
@@ -30,6 +32,8 @@ class View:
     """The greys of `source` that become 0 and 1. In an inverted image, white is the lower."""
     floor: float = 0
     """No change takes a pixel of the view below this."""
+    exposed: np.ndarray | None = None
+    """If given, only these pixels of `source` are seen and changed."""
 
     @cached_property
     def grey(self) -> np.ndarray:
@@ -58,7 +62,8 @@ class View:
 
     @cached_property
     def _inside(self) -> np.ndarray:
-        return self.field.mask(self.source[self.field.box].shape)
+        inside = self.field.mask(self.source[self.field.box].shape)
+        return inside if self.exposed is None else inside & self.exposed[self.field.box]
 
 
 def standard_view(grey: np.ndarray, *, is_inverted: bool = False, exposed: np.ndarray | None = None) -> View:
@@ -68,12 +73,15 @@ def standard_view(grey: np.ndarray, *, is_inverted: bool = False, exposed: np.nd
     """
     grey = np.asarray(grey, np.float32)
     upright = 1 - grey if is_inverted else grey
+    exposed = _without_far_labels(upright, exposed if exposed is not None and exposed.any() else None)
+    if exposed is not None:  # what is hidden can have any value
+        upright = np.where(exposed, upright, upright[exposed].min())
     field = find_field(upright, exposed)
-    dark, bright = _range_in(upright, field)
+    dark, bright = _range_in(upright, field, exposed)
     span = max(bright - dark, 1e-5) / (BRIGHT_GREY - DARK_GREY)
     black = dark - DARK_GREY * span
     ends = (1 - black, 1 - black - span) if is_inverted else (black, black + span)
-    return View(grey, field, *ends, floor=DARK_GREY)
+    return View(grey, field, *ends, floor=DARK_GREY, exposed=exposed)
 
 
 def shown_view(grey: np.ndarray, *, is_inverted: bool = False) -> View:
@@ -94,22 +102,37 @@ def view_of(image: Radiograph, name: ViewName, is_inverted: bool = False) -> Vie
     return standard_view(image.grey(windowed=False), is_inverted=is_inverted, exposed=image.exposed)
 
 
-def _range_in(grey: np.ndarray, field: Field) -> tuple[float, float]:
+def _without_far_labels(grey: np.ndarray, exposed: np.ndarray | None) -> np.ndarray | None:
+    """Hide what was burned in far above all else, as with 16-bit white on 12-bit values."""
+    values = sampled(grey) if exposed is None else sampled(grey)[sampled(exposed)]
+    if not values.size:
+        return exposed
+    low, high = (values.min() + share * np.ptp(values) for share in FAR_LABEL_GAP)
+    in_gap, above = ((values > low) & (values < high)).mean(), (values >= high).mean()
+    if in_gap >= min(above, MOST_IN_GAP) or above > LARGEST_LABEL:
+        return exposed
+    is_clear = cv2.erode((grey <= low).view(np.uint8), None).view(bool)  # smoothed letters have a faint fringe
+    return is_clear if exposed is None else exposed & is_clear
+
+
+def _range_in(grey: np.ndarray, field: Field, exposed: np.ndarray | None) -> tuple[float, float]:
     sample = np.ascontiguousarray(sampled(grey[field.box]))  # not averaged, so that text keeps its own grey
     inside = field.mask(sample.shape)
     counted = without_rim(inside) & ~_text_and_wires(sample, inside)
+    if exposed is not None:
+        counted &= sampled(exposed[field.box])
     dark, bright = np.percentile(sample[counted] if counted.any() else sample, [DARK_PERCENTILE, BRIGHT_PERCENTILE])
     return float(dark), float(bright)
 
 
 def _text_and_wires(sample: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Strokes that are as white as anything in the image, or whiter than any anatomy could be."""
+    """Strokes that are as white as anything in the image."""
     broad, without_wires = (_opened(sample, width) for width in (WIDEST_STROKE, WIDEST_WIRE))
     darkest, whitest = broad[inside].min(), sample[inside].max()
     broad_range = broad[inside].max() - darkest
     is_white = sample - darkest > 0.9 * (whitest - darkest)
     strokes = is_white & (sample - broad > 0.25 * broad_range)
-    text = (strokes & ~without_text(strokes)) | (sample - broad > 5 * broad_range)  # a long, broad stroke is a wall
+    text = strokes & ~without_text(strokes, LONGEST_WORD_PX)  # a long, broad stroke is a wall
     wires = is_white & (sample - without_wires > 0.25 * broad_range)
     return cv2.dilate((text | wires).view(np.uint8), None).view(bool)
 

@@ -10,6 +10,7 @@ from castgan.imaging.geometry import Placement, resize
 SIDE_PX = 320
 SURELY_CAST, MAYBE_CAST = 0.8, 0.15
 REACH_PX = 12  # beyond the mapped cast, for loose ends and the halo of a wall
+FAINTEST_CHANGE = 0.02  # in grey
 MOST_STRAY = 0.3  # of the change's energy
 
 # Shares of the mapped bone. The map can take a bright slab for bone, but seldom anything dim.
@@ -36,6 +37,8 @@ def check(before: np.ndarray, after: np.ndarray, maps: np.ndarray) -> Verdict:
     allowed = _cast_region(cast)
     if not allowed.any():
         return Verdict(before, "no cast could be located in it")
+    if np.abs(_blur(allowed * change, 1)).max() < FAINTEST_CHANGE:
+        return Verdict(before, "the model finds nothing to remove")
     if np.square(change * (1 - allowed)).sum() > MOST_STRAY * np.square(change).sum():
         return Verdict(before, "the model would change much that is not cast")
     if _share(small < AIR_GREY, of=np.where(cast > 0.5, bone, 0)) > MOST_AS_DARK_AS_AIR:

@@ -11,9 +11,9 @@ import pandas as pd
 from castgan.errors import ImageError, UsageError
 from castgan.imaging.files import read_image
 from castgan.imaging.geometry import shrunk
-from castgan.imaging.pairs import on_one_scale
+from castgan.imaging.pairs import on_one_scale, share_a_file
 from castgan.imaging.radiograph import Radiograph
-from castgan.imaging.view import ViewName, view_of
+from castgan.imaging.view import ViewName, standard_view
 from castgan.pipeline import THREADS
 
 Row = dict[str, str]
@@ -39,9 +39,10 @@ def read_greys(row: Row, side: int | None = None, view: ViewName = "shown") -> l
     images = read_row(row)
     if len(images) == 2:
         images = list(on_one_scale(images[0], images[1]))
-    greys = [image.grey(windowed=view == "shown") for image in images]
+    # A rendering has been through the window, so the image beside it must go through it too.
+    greys = [image.grey(windowed=view == "shown" or not share_a_file(images[0], images[-1])) for image in images]
     if view == "standard":
-        greys = list(map(view_of(images[0], view).of, greys))
+        greys = list(map(standard_view(greys[0], exposed=images[0].exposed).of, greys))
     return [shrunk(grey, side) for grey in greys] if side else greys
 
 

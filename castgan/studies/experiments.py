@@ -11,10 +11,18 @@ from castgan.keys import backbone_key, key
 from castgan.manifests.labels import label_file, require_labels
 from castgan.manifests.sources import Sources
 from castgan.manifests.splits import with_three_parts
-from castgan.settings import SIMULATION, read_recipe
+from castgan.settings import SIMULATION, Settings, read_recipe
+from castgan.studies.architectures.settings import ArchitecturesSettings
 from castgan.training import loop
+from castgan.training.methods.cyclegan import CycleGANSettings
+from castgan.training.methods.pix2pix_settings import Pix2PixSettings
 
 STUDY_CODE = (*loop.CODE, *inference.CODE, "detection", "scoring", "studies")
+GENERATOR_STAGES: dict[str, type[Settings]] = {
+    "cyclegan": CycleGANSettings,
+    "pix2pix": Pix2PixSettings,
+    "architectures": ArchitecturesSettings,
+}
 MANIFEST = ".castgan-manifest.csv"
 
 
@@ -24,7 +32,8 @@ class Stage:
     arguments: list[str]
     folder: Path
     trains_generators: bool
-    """It then runs under torchrun, and may need VGG16."""
+    """It then runs under torchrun."""
+    uses_vgg: bool
 
 
 def smoke_phantoms(recipe: Path | None) -> int:
@@ -47,7 +56,9 @@ def plan_experiments(
         folder = out / f"{name}-{key(images, inputs, [tables.get(section) for section in sections], code=code)[:8]}"
         settings = ["--recipe", recipe] if recipe and sections else []
         arguments = [*command.split(), *options, *settings, *(["--out"] if sections else []), folder]
-        stages.append(Stage(name, list(map(str, arguments)), folder, kind == "train" or name == "architectures"))
+        own = GENERATOR_STAGES.get(name)
+        uses_vgg = bool(own and "backbone" not in own.from_recipe(recipe, *sections).without_effect())
+        stages.append(Stage(name, list(map(str, arguments)), folder, bool(own), uses_vgg))
         return folder
 
     cyclegan = add("train cyclegan", ["cyclegan"], [gpus, backbone_key(backbone)], "--data", manifest)

@@ -73,6 +73,14 @@ def test_a_recipe_is_honoured_or_refused(castgan, tmp_path, recipe, message):
     assert message in castgan("train", "pix2pix", "--recipe", tmp_path / "r.toml", "--dry-run", status=2).err
 
 
+def test_a_recipe_cannot_contradict_the_starting_weights(castgan, tmp_path):
+    (tmp_path / "r.toml").write_text("[pix2pix]\nwidth = 8")
+    assert (
+        "--init has 32"
+        in castgan("train", "pix2pix", "--recipe", tmp_path / "r.toml", "--init", "bundled", status=2).err
+    )
+
+
 def test_a_study_reads_the_table_of_its_name(castgan, tmp_path):
     (tmp_path / "r.toml").write_text('preset = "smoke"\n[preprocessing]\nrepeats = 3')
     flags = "--recipe", tmp_path / "r.toml", "--dry-run", "--json"
@@ -158,6 +166,8 @@ def test_epochs_override_a_presets_steps(castgan, tmp_path):
         ("train classifier --kind timm --view standard", "no effect"),
         ("study test-sets --classifier.size 64", "no effect"),
         ("study architectures --generator unet512", "no effect"),
+        ("train pix2pix --backbone vgg.safetensors", "no effect"),
+        ("train detector --backbone resnet.safetensors", "no effect"),
         ("synthesize a b --size 64", "no effect"),
         ("suppress absent b", "does not exist"),
     ],

@@ -109,6 +109,9 @@ def test_pages_are_not_dropped_in_silence():
     page = Image.fromarray(RAMP8)
     with pytest.raises(ImageError, match="several pages"):
         decode(saved(page, "TIFF", save_all=True, append_images=[page]))
+    tifffile.imwrite(stack := io.BytesIO(), np.stack([RAMP8] * 2), imagej=True, truncate=True)
+    with pytest.raises(ImageError, match="several pages"):
+        decode(stack.getvalue())
 
 
 def test_listing_counts_other_files_and_survives_a_link_loop(tmp_path):
@@ -151,7 +154,8 @@ def test_signed_and_float_tiffs_keep_their_type_and_values(dtype, black, white):
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_thumbnail_is_no_second_page(order):
-    np.testing.assert_array_equal(decode(as_tiff(*[RAMP8, RAMP8[::4, ::4]][::order])).pixels, RAMP8)
+    thumbnail = np.dstack([RAMP8[::4, ::4]] * 3)
+    np.testing.assert_array_equal(decode(as_tiff(*[RAMP8, thumbnail][::order])).pixels, RAMP8)
 
 
 @pytest.mark.parametrize("source", ["PNG", "JPEG", "TIFF"])

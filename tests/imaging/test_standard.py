@@ -163,7 +163,18 @@ def test_a_dicom_and_a_png_of_its_values_are_one_picture(tmp_path, tags, dicom_f
     np.testing.assert_array_equal(image, target)
 
 
-def test_a_dicom_and_a_rendering_of_it_are_one_picture(tmp_path):
-    (tmp_path / "a.dcm").write_bytes(content := dicom(WindowCenter=2048, WindowWidth=3000))
+@pytest.mark.parametrize("view", ["shown", "standard"])
+def test_a_dicom_and_a_rendering_of_it_are_one_picture(tmp_path, view):
+    (tmp_path / "a.dcm").write_bytes(content := dicom(bits=16, WindowCenter=2048, WindowWidth=3000))
     Image.fromarray(decode(content).pixels).save(tmp_path / "a.png")
-    np.testing.assert_array_equal(*read_greys({"image": str(tmp_path / "a.dcm"), "target": str(tmp_path / "a.png")}))
+    row = {"image": str(tmp_path / "a.dcm"), "target": str(tmp_path / "a.png")}
+    np.testing.assert_array_equal(*read_greys(row, view=view))
+
+
+def test_malformed_elements_that_the_pixels_do_not_need_are_no_obstacle():
+    content = dicom(syntax=uid.ImplicitVRLittleEndian, WindowCenter="2047.5", WindowWidth=4096, SeriesNumber=7777)
+    dataset = pydicom.dcmread(io.BytesIO(content))
+    dataset.private_block(0x0009, "GEMS_IDEN_01", create=True).add_new(0x27, "UN", b"6bytes")  # its dictionary says 4
+    dataset.save_as(file := io.BytesIO())
+    result = derived(decode(file.getvalue().replace(b"2047.5", b"2047,5").replace(b"7777", b"none")), 0)
+    np.testing.assert_array_equal(result.pixel_array, RAMP)

@@ -48,9 +48,10 @@ def test_a_border_of_any_grey_and_tilt_is_left_out(picture, level, noise, degree
     assert (view.black, view.white) == pytest.approx((plain.black, plain.white), abs=0.03)
 
 
-def test_a_round_field_is_found(picture):
+@pytest.mark.parametrize("radius", [120, 170])
+def test_a_round_field_is_found_even_if_it_is_clipped(picture, radius):
     rows, columns = np.indices((300, 300)) - 150
-    inside = np.hypot(rows, columns) < 120
+    inside = np.hypot(rows, columns) < radius
     found = field_mask(find_field(np.where(inside, cv2.resize(picture, (300, 300)), np.float32(0.9))), inside.shape)
     assert (found & inside).sum() / (found | inside).sum() > 0.9
 
@@ -68,6 +69,28 @@ def test_burned_in_text_does_not_move_the_scale(picture, dimmed, text):
     letters = cv2.putText(np.zeros(picture.shape, np.uint8), text, (8, 40), 0, 0.6, 255, 2) / np.float32(255)
     plain, marked = standard_view(dimmed * picture), standard_view(dimmed * picture * (1 - letters) + letters)
     assert (marked.black, marked.white) == pytest.approx((plain.black, plain.white), abs=0.01 * dimmed)
+
+
+@pytest.mark.parametrize("value", [0, 1])
+def test_hidden_pixels_neither_move_the_scale_nor_change(picture, value):
+    grey, exposed = 0.4 + picture / 20, np.ones(picture.shape, bool)
+    exposed[100:160, 150:] = False
+    plain, view = standard_view(grey), standard_view(np.where(exposed, grey, value), exposed=exposed)
+    assert (view.black, view.white) == pytest.approx((plain.black, plain.white), abs=0.001)
+    assert not view.change_for(np.full(view.grey.shape, 0.5))[~exposed].any()
+
+
+def test_a_label_far_above_the_values_is_left_alone(picture):
+    labelled = picture / 16
+    labelled[10:70, 10:100] = 1
+    plain, view = standard_view(picture / 16), standard_view(labelled)
+    assert (view.black, view.white) == pytest.approx((plain.black, plain.white), abs=0.001)
+    assert not view.change_for(np.zeros(view.grey.shape))[10:70, 10:100].any()
+
+
+def test_a_line_of_text_on_a_surround_is_no_part_of_the_field(picture):
+    page = cv2.putText(np.zeros((540, 427), np.uint8), "DOE^JANE 01.02.2024 WRIST AP", (20, 40), 0, 0.6, 255, 2)
+    assert find_field(np.pad(picture, 100) + page / np.float32(255)).box[0].start > 90
 
 
 def test_an_inverted_image_has_the_same_view_and_the_opposite_change(cast_wrist):

@@ -40,7 +40,11 @@ def test_a_small_change_away_from_the_cast_is_undone_and_a_large_one_declined():
 
 def test_bone_as_dark_as_air_is_declined_whatever_the_result():
     crushed = np.where(BONE & (ROWS < 100), np.float32(0.06), CAST)
-    assert "as dark as air" in check(crushed, crushed, MAPS).objection
+    assert "as dark as air" in check(crushed, crushed - (CAST - BARE), MAPS).objection
+
+
+def test_a_cast_that_stays_is_not_called_suppressed():
+    assert "nothing to remove" in check(CAST, CAST - 0.001, MAPS).objection
 
 
 def test_without_a_cast_nothing_may_change():

@@ -30,4 +30,5 @@ class ArchitecturesSettings(Pix2PixSettings):
         return Pix2PixSettings.model_validate(shared | {"generator": generator})
 
     def without_effect(self) -> dict[str, str]:
-        return super().without_effect() | {"generator": "this study trains all three U-Nets"}
+        idle = super().without_effect() | {"generator": "this study trains all three U-Nets"}
+        return {name: reason for name, reason in idle.items() if not (name == "backbone" and self.lpips)}

@@ -7,4 +7,4 @@ class PreprocessingSettings(TrainingSetSettings):
     """With the composition study's values, that study's detectors are reused."""
 
     def without_effect(self) -> dict[str, str]:
-        return {"synthetic_percents": "this study trains on no synthetic cast"}
+        return super().without_effect() | {"synthetic_percents": "this study trains on no synthetic cast"}

@@ -22,6 +22,9 @@ class SafetySettings(Simulates, StudySettings):
     fracture_class: NonNegativeInt = 0
     """The fracture's class in label files. A manifest's fracture_class column overrides it."""
 
+    def without_effect(self) -> dict[str, str]:
+        return {} if self.features else {"backbone": "no features are measured"}
+
 
 @dataclass(frozen=True)
 class SafetyPaths:

@@ -72,10 +72,14 @@ class ClassifierSettings(TrainingSettings):
     """Also apply RandAugment's two random operations, at a magnitude of 9."""
 
     def without_effect(self) -> dict[str, str]:
-        unread = {"source_balance": self.source_balance, "view": self.view != "shown"}
-        return super().without_effect() | {
-            name: "a timm network has no such setting" for name in unread if unread[name]
-        }
+        idle = super().without_effect()
+        if self.source_balance:
+            idle["source_balance"] = "a timm network sees every row once in an epoch"
+        if self.view != "shown":
+            idle["view"] = "a timm network sees images as shown"
+        if not self.imagenet:
+            idle["backbone"] = "the network does not start from ImageNet"
+        return idle
 
     @property
     def shape(self) -> tuple[int, int]:

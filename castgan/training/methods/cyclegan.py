@@ -52,7 +52,9 @@ class CycleGANSettings(GeneratorSettings):
     """Draw cast-free images with the cast images' mix of fracture, metal, projection and source."""
 
     def without_effect(self) -> dict[str, str]:
-        idle = {} if self.perceptual_weight else {"perceptual_shrink": "perceptual_weight is 0"}
+        idle = (
+            {} if self.perceptual_weight else dict.fromkeys(("perceptual_shrink", "backbone"), "perceptual_weight is 0")
+        )
         return super().without_effect() | idle
 
 

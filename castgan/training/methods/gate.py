@@ -60,6 +60,9 @@ class GateSettings(Simulates, TrainingSettings):
             return Architecture("mapping gate", len(efficientnet.STAGES), self.width)
         return Architecture("gate", 5, self.width, norm="none")
 
+    def without_effect(self) -> dict[str, str]:
+        return super().without_effect() | ({} if self.pretrained else {"backbone": "this gate is not pretrained"})
+
     def shaped_like(self, weights: Weights) -> Self:
         found, size = weights.architecture, weights.size or self.size
         return self.replace(pretrained=found.family == "mapping gate", width=found.width, size=size, view=weights.view)

@@ -65,6 +65,8 @@ class Pix2PixSettings(Simulates, EveryLossesOptions, GeneratorSettings):
         for loss in FURTHER_LOSSES:
             weight = f"{loss.name}_weight"
             idle |= dict.fromkeys(loss.Options.model_fields.keys() - in_use - {weight}, f"{weight} is 0")
+        if not self.uses_vgg:
+            idle["backbone"] = "no loss reads VGG16"
         if self.dropout and not self._kind.has_dropout:
             idle["dropout"] = f"the {self.generator} generator has no such setting"
         return idle
