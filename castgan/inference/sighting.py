@@ -6,7 +6,8 @@ import numpy as np
 
 from castgan.imaging.view import View
 
-CAST_THRESHOLD, SURE_OF_CAST = 0.5, 0.85  # between the two, an image is declined
+CAST_THRESHOLD = 0.5  # for sorting, which must choose
+SURE_OF_NONE, SURE_OF_CAST = 0.3, 0.85  # between the two, an image is declined
 SURE_OF_POLARITY = 0.8
 SURE_OF_TRUNK = 0.9
 

@@ -13,7 +13,7 @@ from castgan.inference import CODE
 from castgan.inference.check import check
 from castgan.inference.outcome import Outcome
 from castgan.inference.screening import reason_to_leave
-from castgan.inference.sighting import CAST_THRESHOLD, SURE_OF_CAST, SURE_OF_TRUNK, Sighting
+from castgan.inference.sighting import SURE_OF_CAST, SURE_OF_NONE, SURE_OF_TRUNK, Sighting
 from castgan.keys import file_digest, key
 from castgan.settings import Precision
 
@@ -86,7 +86,7 @@ class Suppressor:
         sighting = self.gate.look(image)
         if not gate_decides:
             return self._removal(image, sighting, "the manifest has cast = 1" if flag else "all images were asked for")
-        if sighting.cast < CAST_THRESHOLD:
+        if sighting.cast < SURE_OF_NONE:
             outcome = Outcome("copied", "the gate found no cast")
         elif sighting.cast < SURE_OF_CAST:
             outcome = Outcome("declined", "the gate is unsure whether it has a cast")
