@@ -7,9 +7,13 @@ from numpy.random import Generator
 
 from castgan.simulation.bones import bare_bone_likelihood
 from castgan.simulation.casts import add_cast
+from castgan.simulation.fields import ramp
 from castgan.simulation.limb import Limb
+from castgan.simulation.ranges import Uniform
 from castgan.simulation.settings import Simulation
 from castgan.training.examples.crops import Frame
+
+NEIGHBOUR_GAIN, NEIGHBOUR_GAP_MM = Uniform(0.7, 1.8), Uniform(15, 45)
 
 BoneFinder = Callable[[np.ndarray, Limb], np.ndarray]
 
@@ -25,3 +29,9 @@ def with_cast(clean: np.ndarray, frame: Frame, random: Generator, simulation: Si
     if not frame.limb:
         return clean
     return np.where(frame.area, add_cast(clean, random, frame.limb, settings=simulation), clean)
+
+
+def beside(limb: Limb, other: Frame, random: Generator) -> np.ndarray:
+    """Anatomy next to the cast, such as the chest or a helper's hand. It must come through unchanged."""
+    anatomy = (other.images[-1] - (other.limb.air if other.limb else 0)).clip(0) * NEIGHBOUR_GAIN.draw(random)
+    return anatomy.clip(0, 1) * ramp((limb.maps[..., 0] - NEIGHBOUR_GAP_MM.draw(random)) / 10)

@@ -19,7 +19,7 @@ from castgan.simulation.settings import Simulation
 from castgan.training.examples.augmentation import Degrader
 from castgan.training.examples.base import Example, as_tensor
 from castgan.training.examples.crops import Frame, Loaded
-from castgan.training.examples.drawing import with_cast, with_findings
+from castgan.training.examples.drawing import beside, with_cast, with_findings
 from castgan.training.examples.frames import FramedExamples, Frames, Framing, cast_free
 
 INVERTED_SHARE = 0.12
@@ -45,13 +45,16 @@ class GateExamples(FramedExamples):
         table: pd.DataFrame,
         framing: Framing,
         simulated_share: float,
+        trunk_beside_share: float,
         placement: Callable[[tuple[int, ...]], Placement],
         remove: Remover | None,
         simulation: Simulation,
     ) -> None:
         self.clean = Frames(cast_free(table), framing, (1,))
         self.casts = Frames(table[table["cast"] == "1"], framing, (2,))
+        self.trunks = Frames(table[[_is_trunk(row) == 1 for row in table.to_dict("records")]], framing, (3,))
         self.series, self.epoch_length = [self.clean, self.casts], len(table)
+        self.trunk_beside_share = trunk_beside_share if self.trunks else 0
         self.simulated_share = simulated_share if self.casts else 1
         self.framing, self.placement, self.remove, self.simulation = framing, placement, remove, simulation
         self.degrade = Degrader()
@@ -71,6 +74,10 @@ class GateExamples(FramedExamples):
         is_trunk = _is_trunk(row)
         cast_map = _cast_map(image, bare, frame.limb, is_real_cast)
         maps = np.stack([cast_map, _bone_map(frame.images[-1], frame.limb if is_trunk == 0 else None)])
+        if self.trunk_beside_share and is_trunk == 0 and frame.limb and happens(random, self.trunk_beside_share):
+            trunk = beside(frame.limb, self.trunks.draw(draw, random), random) * frame.area
+            image = image + (1 - image) * trunk
+            maps[1, trunk > FAINTEST_BONE] = np.nan
 
         image, maps, is_inverted = self._as_received(image, maps, frame, random)
         if is_inverted:  # it is turned back before the gate is asked anything else

@@ -9,17 +9,16 @@ from numpy.random import Generator
 
 from castgan.manifests.sampling import matching_weights, source_weights
 from castgan.simulation.bones import bare_bone_likelihood, bone_likelihood
-from castgan.simulation.fields import ramp
 from castgan.simulation.limb import Limb
-from castgan.simulation.ranges import Uniform, happens
+from castgan.simulation.ranges import happens
 from castgan.simulation.settings import Simulation
 from castgan.training.examples.augmentation import Softener
 from castgan.training.examples.base import Example, as_tensor
 from castgan.training.examples.crops import Frame
-from castgan.training.examples.drawing import BoneFinder, with_cast, with_findings
+from castgan.training.examples.drawing import BoneFinder, beside, with_cast, with_findings
 from castgan.training.examples.frames import FramedExamples, Frames, Framing, cast_free
 
-NEIGHBOUR_CHANCE, NEIGHBOUR_GAIN, NEIGHBOUR_GAP_MM = 0.12, Uniform(0.7, 1.8), Uniform(15, 45)
+NEIGHBOUR_CHANCE = 0.12
 REAL_MARKED_CHANCE = 0.3  # with many more, a network learns to know real casts and to leave their texture on
 MARKS = (2, 6)
 
@@ -77,8 +76,8 @@ class PairedExamples(FramedExamples):
         if not (frame.limb and happens(random, NEIGHBOUR_CHANCE)):
             return pair
         other = self.clean.draw(int(random.integers(len(self.clean))), random, with_limb=True)
-        beside = _beside(frame.limb, other, random) * frame.area
-        return [image + (1 - image) * beside for image in pair]
+        neighbour = beside(frame.limb, other, random) * frame.area
+        return [image + (1 - image) * neighbour for image in pair]
 
     def _finished(self, images: list[np.ndarray], frame: Frame, random: Generator) -> list[np.ndarray]:
         """What befalls a radiograph after it is taken befalls cast and bone alike, so it must be no cue to either."""
@@ -111,9 +110,3 @@ class PairedExamples(FramedExamples):
             add = findings.fractures.add if happens(random, 0.5) else findings.hardware.add
             marked = add(cast, find_bone(anatomy, limb), limb, random, int(random.integers(*MARKS)))
         return {"unmarked": cast, "marked": marked}
-
-
-def _beside(limb: Limb, other: Frame, random: Generator) -> np.ndarray:
-    """Anatomy next to the cast, such as the chest or a helper's hand. It must come through unchanged."""
-    anatomy = (other.images[-1] - (other.limb.air if other.limb else 0)).clip(0) * NEIGHBOUR_GAIN.draw(random)
-    return anatomy.clip(0, 1) * ramp((limb.maps[..., 0] - NEIGHBOUR_GAP_MM.draw(random)) / 10)

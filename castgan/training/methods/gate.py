@@ -47,6 +47,8 @@ class GateSettings(Simulates, TrainingSettings):
     adam_betas: tuple[float, float] = (0.9, 0.99)
     simulated_share: float = Field(default=0.6, ge=0, le=1)
     """Share of the casts in training that are simulated. Validation uses the real ones."""
+    trunk_beside_share: float = Field(default=0, ge=0, le=1)
+    """Share of the limbs in training that get a trunk beside them, so that a cast is not missed next to a chest."""
 
     @model_validator(mode="after")
     def _canvas_fits(self) -> Self:
@@ -97,8 +99,8 @@ class CastGate(Method):
         )
         placement = partial(Placement, side=settings.size, fit=FAMILIES[self.architecture.family].fit)
         teacher = partial(_removed, load_weights(BUNDLED_MODEL).network("remove")) if settings.pretrained else None
-        simulated_share = settings.simulated_share if training else 0
-        return GateExamples(table, framing, simulated_share, placement, teacher, settings.simulation)
+        shares = (settings.simulated_share, settings.trunk_beside_share) if training else (0, 0)
+        return GateExamples(table, framing, *shares, placement, teacher, settings.simulation)
 
     def forward(self, batch: Example) -> dict[str, Tensor]:
         if self.settings.pretrained:
