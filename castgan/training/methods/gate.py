@@ -99,8 +99,8 @@ class CastGate(Method):
         )
         placement = partial(Placement, side=settings.size, fit=FAMILIES[self.architecture.family].fit)
         teacher = partial(_removed, load_weights(BUNDLED_MODEL).network("remove")) if settings.pretrained else None
-        shares = (settings.simulated_share, settings.trunk_beside_share) if training else (0, 0)
-        return GateExamples(table, framing, *shares, placement, teacher, settings.simulation)
+        simulated, beside_trunk = (settings.simulated_share, settings.trunk_beside_share) if training else (0, 0)
+        return GateExamples(table, framing, simulated, beside_trunk, placement, teacher, settings.simulation)
 
     def forward(self, batch: Example) -> dict[str, Tensor]:
         if self.settings.pretrained:
