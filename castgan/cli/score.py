@@ -1,7 +1,7 @@
 """castgan score"""
 
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import asdict, dataclass
+from itertools import combinations, cycle
 from pathlib import Path
 from typing import Annotated
 
@@ -9,11 +9,10 @@ from tyro.conf import UseAppendAction, arg
 
 from castgan.cli.parsing import parse, print_json, print_table, refuse_idle
 from castgan.errors import CastganError, UsageError
-from castgan.manifests.labels import fracture_classes
 from castgan.manifests.sources import PROVENANCE, Sources
 from castgan.progress import console
 from castgan.reports.tables import differences_table, medians_table, rank_tests_table, scores_table
-from castgan.scoring.box_folders import match_folders
+from castgan.scoring.box_folders import Matched, match_folders
 from castgan.scoring.detection import as_published, resample
 
 
@@ -65,12 +64,14 @@ def images(command: str, arguments: list[str]) -> int:
 
 @dataclass(frozen=True)
 class BoxesFlags:
-    truth: Path
-    """The folder of YOLO label files."""
     pred: Annotated[tuple[Path, ...], UseAppendAction]
-    """A folder of YOLO text files with the confidence as a sixth column. Give it once for each detector."""
-    box_class: Annotated[int | None, arg(name="class")] = None
-    """The fracture's class: by default the manifest's fracture_class, or else 0."""
+    """A folder of YOLO or Pascal VOC files, or a COCO JSON file, with confidences. Give it once for each detector."""
+    truth: Path | None = None
+    """The labels, in any of those formats. By default, those that --data names."""
+    box_class: Annotated[str | None, arg(name="class")] = None
+    """The fracture's number or name in the labels. By default, the manifest's fracture_class."""
+    pred_class: Annotated[tuple[str, ...], UseAppendAction] = ()
+    """The fracture's number or name in the predictions, if it differs. Give it once, or once for each --pred."""
     data: Path | None = None
     """A manifest of the images to score. Its patients are resampled whole."""
     split: Path | None = None
@@ -83,34 +84,45 @@ class BoxesFlags:
 
 def boxes(command: str, arguments: list[str]) -> int:
     flags = parse(command, BoxesFlags, arguments)
-    if not flags.pred or (flags.split and not flags.data):
-        raise UsageError("give at least one --pred, and --split only with --data")
-    manifest, box_class = None, flags.box_class
-    if flags.data:
-        manifest = Sources((flags.data,), flags.split).gather(with_absent=not flags.split)
-        manifest = manifest[manifest["split"] == "test"] if flags.split else manifest
-        if box_class is None and "fracture_class" in manifest and len(manifest):
-            box_class = int(fracture_classes(manifest, 0).max())
-    matches, patients = match_folders(flags.truth, list(flags.pred), box_class, manifest)
+    matched = _matched(flags)
+    matches, patients = matched.matches(), matched.images["patient"]
     summary = resample(matches, patients).summary(list(combinations(matches, 2)))
     published = as_published(matches, [list(matches)]) if flags.published_tests else {}
     if flags.json:
         common = {"images": len(patients), "patients": patients.nunique()} | (
             {"as_published": published} if published else {}
         )
+        console.print("\n".join(matched.account()))
         print_json(
             [
-                {"pred": str(name)} | summary["scores"][str(name)] | common | _differences_from(str(name), summary)
-                for name in flags.pred
+                {"pred": name}
+                | summary["scores"][name]
+                | common
+                | {"matched": {"truth": asdict(matched.truth.tally), "pred": asdict(found.tally)}}
+                | _differences_from(name, summary)
+                for name, found in matched.predictions.items()
             ]
         )
         return 0
-    print(f"{len(patients)} images of {patients.nunique()} patients")
+    print(*matched.account(), sep="\n")
     print_table(scores_table(summary["scores"]))
     for table in [differences_table(summary["differences"]), *map(rank_tests_table, published.get("rank_tests", []))]:
         if table[1:]:
             print_table(table)
     return 0
+
+
+def _matched(flags: BoxesFlags) -> Matched:
+    if not flags.pred:
+        raise UsageError("give at least one --pred")
+    if flags.split and not flags.data:
+        raise UsageError("give --split only with --data")
+    pred_classes = flags.pred_class or (None,)
+    if len(pred_classes) not in (1, len(flags.pred)):
+        raise UsageError("give --pred-class once, or once for each --pred")
+    manifest = Sources((flags.data,), flags.split).gather(with_absent=not flags.split) if flags.data else None
+    predictions = dict(zip(flags.pred, cycle(pred_classes)))
+    return match_folders(flags.truth, predictions, flags.box_class, manifest, "test" if flags.split else None)
 
 
 def _differences_from(name: str, summary: dict) -> dict:
