@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import pandas as pd
 from tyro.conf import Positional, arg
 
@@ -12,9 +13,11 @@ from castgan.errors import UsageError
 from castgan.manifests import checks
 from castgan.manifests.download import ARTICLE
 from castgan.manifests.download import download as fetch
+from castgan.manifests.layouts import absent_images
 from castgan.manifests.manifest import write_manifest, write_table
 from castgan.manifests.sources import Sources
-from castgan.manifests.splits import PAPER_SEED, PAPER_SHARES, Shares, draw_split
+from castgan.manifests.splits import PAPER_SEED, PAPER_SHARES, Shares, draw_split, refuse_one_part
+from castgan.progress import console
 
 FAULTS_SHOWN = 5
 
@@ -30,7 +33,7 @@ class SplitFlags(Sources):
     seed: int = PAPER_SEED
     """Decides which patient goes where."""
     present_only: bool = False
-    """Split only the patients of a partial GRAZPEDWRI-DX download, and not all of dataset.csv."""
+    """Split only the patients of a partial download, and not all of dataset.csv."""
     overwrite: bool = False
     """Replace the table if it exists."""
     json: bool = False
@@ -42,6 +45,12 @@ def split(command: str, arguments: list[str]) -> int:
     keep_existing(flags.out, flags.overwrite)
     table = flags.gather(with_absent=not flags.present_only)
     table["split"] = draw_split(table, flags.shares, flags.seed, flags.cast_shares)
+    if np.count_nonzero(np.add(flags.shares, flags.cast_shares or 0)) > 1:
+        refuse_one_part(table)
+    if absent := absent_images(table):
+        console.print(
+            f"{len(absent):,} of the {len(table):,} rows match no file, such as {absent[0]}. They are split too."
+        )
     write_table(flags.out, table[["source", "patient", "split"]].drop_duplicates())
     if flags.json:
         print_json(checks.counts(table).to_dict("records"))
@@ -60,7 +69,7 @@ class CheckFlags(Sources):
 
 def check(command: str, arguments: list[str]) -> int:
     flags = parse(command, CheckFlags, _data_first(arguments))
-    table = flags.gather(with_absent=not flags.split)
+    table = flags.gather(with_absent=not flags.split, with_repeats=True)
     faults = checks.faults(table, flags.decode)
     if flags.json:
         print_json({"counts": checks.counts(table).to_dict("records")} | faults)

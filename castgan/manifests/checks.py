@@ -6,6 +6,7 @@ import pandas as pd
 
 from castgan.errors import UsageError
 from castgan.manifests.labels import read_boxes
+from castgan.manifests.layouts import absent_images
 from castgan.manifests.rows import survey
 from castgan.manifests.splits import in_several_parts
 
@@ -21,7 +22,7 @@ def counts(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def faults(table: pd.DataFrame, decode: bool) -> dict[str, list[str]]:
-    present = table["image"].map(lambda image: Path(image).is_file()).astype(bool)
+    present = ~table["image"].isin(absent_images(table))
     found = {
         "missing_images": table["image"][~present].tolist(),
         "repeated_rows": table["image"][table["image"].duplicated()].tolist(),

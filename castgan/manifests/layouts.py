@@ -7,9 +7,10 @@ import pandas as pd
 
 from castgan.errors import UsageError
 from castgan.imaging.folders import is_image, list_images
-from castgan.manifests.labels import archived_names
-from castgan.manifests.manifest import FLAGS, PARTS, complete, read_manifest, read_table
-from castgan.progress import console
+from castgan.manifests.manifest import PARTS, complete, read_manifest
+from castgan.manifests.patients import spelled_once
+from castgan.manifests.public_sets import DATASET, is_public_set, read_public_set
+from castgan.manifests.repeats import refuse_contradictions, without_repeats
 
 MANIFEST = "manifest.csv"
 
@@ -17,23 +18,31 @@ MANIFEST = "manifest.csv"
 def read_layout(path: Path, paired: bool = False, with_absent: bool = False, any_folder: bool = False) -> pd.DataFrame:
     """`paired` says how to take pytorch-CycleGAN-and-pix2pix's folders, which do not say it themselves.
 
-    `with_absent` keeps the rows of a partial GRAZPEDWRI-DX download whose images are not there.
-    `any_folder` takes a folder as the images in it, whatever else it holds.
+    `with_absent` keeps the rows whose images are not there. Otherwise a partial download loses those rows, and a
+    manifest that has one is refused.
+    `any_folder` takes a folder as the images in it, whatever else it holds, for commands that report each image.
     """
+    table = without_repeats(listed_rows(path, paired, with_absent, any_folder))
+    if not (with_absent or any_folder) and (absent := absent_images(table)):
+        raise UsageError(f"{len(absent):,} of the {len(table):,} rows of {path} match no file, such as {absent[0]}")
+    return table
+
+
+def listed_rows(path: Path, paired: bool, with_absent: bool, any_folder: bool = False) -> pd.DataFrame:
+    """As `read_layout`, with a manifest's rows as they stand, repeated or without a file."""
     if not path.exists():
         raise UsageError(f"{path} does not exist")
     path = path.resolve()
     if any_folder and path.is_dir():
         table = _images(path)
-    elif path.name == "dataset.csv" and "filestem" in read_table(path, required=()):
-        path = path.parent
-        table = _grazpedwri(path, with_absent)
+    elif is_public_set(path):
+        table = read_public_set(path.parent, with_absent)
     elif path.is_file():
         table = pd.DataFrame({"image": [str(path)]}) if is_image(path) else read_manifest(path)
     elif (path / MANIFEST).is_file():
         table = read_manifest(path / MANIFEST)
-    elif (path / "dataset.csv").is_file():
-        table = _grazpedwri(path, with_absent)
+    elif (path / DATASET).is_file():
+        table = read_public_set(path, with_absent)
     elif (path / "trainA").is_dir():
         table = _two_domains(path, paired)
     elif paired and (path / "train").is_dir():
@@ -43,7 +52,13 @@ def read_layout(path: Path, paired: bool = False, with_absent: bool = False, any
     if table.empty:
         raise UsageError(f"there are no images in {path}")
     table = complete(table)
+    table["patient"] = spelled_once(table["patient"])
+    refuse_contradictions(table, str(path))
     return table.assign(source=table["source"].replace("", (path.parent if path.is_file() else path).name))
+
+
+def absent_images(table: pd.DataFrame) -> list[str]:
+    return [image for image in table["image"] if not os.path.isfile(image)]  # noqa: PTH113 (several times faster)
 
 
 def root_of(source: Path, table: pd.DataFrame) -> Path:
@@ -58,30 +73,6 @@ def common_folder(table: pd.DataFrame) -> Path:
 def _images(folder: Path, **columns: str) -> pd.DataFrame:
     names = list_images(folder).images if folder.is_dir() else []
     return pd.DataFrame({"image": [str(folder / name) for name in names]}, dtype=str).assign(**columns)
-
-
-def _grazpedwri(folder: Path, with_absent: bool) -> pd.DataFrame:
-    """`dataset.csv`, with its images in `images/` or `images_part1/` and so on."""
-    table = read_table(folder / "dataset.csv", required=("filestem", "patient_id"))
-    table = complete(table.rename(columns={"patient_id": "patient", "fracture_visible": "fracture"}))
-    # Not images_suppressed/ or the like, whose files have the same names.
-    parts = [*sorted(folder.glob("images_part[0-9]")), folder / "images"]
-    found = [image for part in parts for image in _images(part)["image"]]
-    images = {Path(image).stem: image for image in sorted(found, key=lambda image: -image.count(os.sep))}
-    archive = folder / "folder_structure.zip"
-    zipped = (
-        [archive / name for name in archived_names(archive) if "yolov5/labels/" in name] if archive.exists() else []
-    )
-    labels = {path.stem: str(path) for path in [*zipped, *folder.glob("**/yolov5/labels/*.txt")]}
-    present = table["filestem"].isin(set(images))
-    if not (with_absent or present.all()):
-        console.print(f"{folder} lacks {(~present).sum():,} of its {len(table):,} images, which are left out.")
-    return table.assign(
-        image=table["filestem"].map(images).fillna(str(folder / "images") + os.sep + table["filestem"] + ".png"),
-        labels=table["filestem"].map(labels),
-        fracture_class="3",
-        **{flag: (table[flag].isin(["1", "1.0"])).map({True: "1", False: "0"}) for flag in FLAGS},
-    )[present | with_absent]
 
 
 def _two_domains(folder: Path, paired: bool) -> pd.DataFrame:

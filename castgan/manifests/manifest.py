@@ -4,12 +4,12 @@ In memory it is a DataFrame of text, with "" for what is unknown. Flags are "1" 
 """
 
 import os
-import unicodedata
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import pandas as pd
 
 from castgan.errors import UsageError
+from castgan.manifests.paths import locate
 from castgan.manifests.tables import read_rows
 from castgan.runs import atomic
 
@@ -22,12 +22,11 @@ EXCLUDED = "excluded"
 # Excel writes TRUE and FALSE in its own language.
 YES = ("1", "1.0", "1,0", "1.00", "1,00", "yes", "y", "true", "wahr", "vrai", "verdadero", "vero", "waar")
 NO = ("0", "0.0", "0,0", "0.00", "0,00", "no", "n", "false", "falsch", "faux", "falso", "onwaar")
-_SPELLINGS = {
-    **dict.fromkeys(
-        FLAGS,
-        dict.fromkeys(YES, "1") | dict.fromkeys(NO, "0"),
-    ),
-    "split": {part: part for part in (*PARTS, EXCLUDED)} | {"training": "train", "valid": "val", "validation": "val"},
+_FLAG_SPELLINGS = dict.fromkeys(YES, "1") | dict.fromkeys(NO, "0")
+_PART_SPELLINGS = {part: part for part in (*PARTS, EXCLUDED)} | {
+    "training": "train",
+    "valid": "val",
+    "validation": "val",
 }
 
 
@@ -40,14 +39,20 @@ def read_table(path: Path, required: tuple[str, ...]) -> pd.DataFrame:
             raise UsageError(f"{path}, row {empty.idxmax()}: {name} is empty")
     if "fracture_class" in table and (odd := ~table["fracture_class"].str.fullmatch(r"\d*(\.0)?")).any():
         raise UsageError(f"{path}, row {odd.idxmax()}: fracture_class must be a whole number")
-    return table.assign(**{name: _spelled_alike(path, table[name]) for name in _SPELLINGS if name in table})
+    if "split" in table:
+        table["split"] = _spelled_alike(path, table["split"], _PART_SPELLINGS)
+    return table.assign(**{name: as_flags(path, table[name]) for name in FLAGS if name in table})
+
+
+def as_flags(path: Path, column: pd.Series) -> pd.Series:
+    return _spelled_alike(path, column, _FLAG_SPELLINGS)
 
 
 def read_manifest(path: Path) -> pd.DataFrame:
     table = complete(read_table(path, required=("image",)))
-    folder, cells = path.parent.resolve(), table["image"]
+    cells, located = table["image"], locate(table[list(PATHS)].to_numpy().flat, path)
     for name in PATHS:
-        table[name] = [cell and _located(cell, folder) for cell in table[name]]
+        table[name] = table[name].map(located).astype(str)
     # An encoding can only be guessed, and a wrong guess shows as accented names that lead nowhere.
     lost = [(row, cell) for row, cell in cells.items() if not (cell.isascii() or Path(table.at[row, "image"]).exists())]
     for row, cell in lost[:1]:
@@ -75,21 +80,9 @@ def complete(table: pd.DataFrame) -> pd.DataFrame:
     return table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table.columns]))).astype(object).fillna("").astype(str)
 
 
-def _located(cell: str, folder: Path) -> str:
-    path = os.path.normpath(os.path.join(folder, cell.replace("\\", "/")))  # noqa: PTH118 (several times faster)
-    from_windows = os.name != "nt" and (cell[1:2] == ":" or cell.startswith("\\\\"))
-    if cell.isascii() and not from_windows:
-        return path
-    # Another machine's drive, or accents as macOS stores them.
-    parts = PureWindowsPath(cell).parts
-    guesses = [folder.joinpath(*parts[start:]) for start in range(1, len(parts))] if from_windows else [Path(path)]
-    spellings = (unicodedata.normalize(form, str(guess)) for guess in guesses for form in ("NFC", "NFD"))
-    return next((spelling for spelling in (path, *spellings) if Path(spelling).exists()), path)
-
-
-def _spelled_alike(path: Path, column: pd.Series) -> pd.Series:
-    values = column.str.lower().map(_SPELLINGS[str(column.name)] | {"": ""})
+def _spelled_alike(path: Path, column: pd.Series, spellings: dict[str, str]) -> pd.Series:
+    values = column.str.lower().map(spellings | {"": ""})
     if (unknown := values.isna()).any():
-        row, choices = unknown.idxmax(), " or ".join(dict.fromkeys(_SPELLINGS[str(column.name)].values()))
+        row, choices = unknown.idxmax(), " or ".join(dict.fromkeys(spellings.values()))
         raise UsageError(f"{path}, row {row}: {column.name} is {column[row]!r}, and must be {choices}")
     return values

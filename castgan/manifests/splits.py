@@ -8,6 +8,7 @@ import pandas as pd
 
 from castgan.errors import UsageError
 from castgan.manifests.manifest import EXCLUDED, PARTS, read_table
+from castgan.manifests.patients import patient_key, spelled_once
 from castgan.progress import console
 
 Shares = tuple[float, float, float]
@@ -48,6 +49,8 @@ def patients_parts(table: pd.DataFrame) -> pd.Series:
 
 
 def without_excluded(table: pd.DataFrame) -> pd.DataFrame:
+    is_excluded = table["split"] == EXCLUDED
+    refuse_leaks(table[table["patient"].isin(table["patient"][is_excluded])])
     return table[patients_parts(table) != EXCLUDED].reset_index(drop=True)
 
 
@@ -78,7 +81,9 @@ def with_three_parts(table: pd.DataFrame) -> pd.DataFrame:
     """The data's own parts or, if it has no test part, the paper's shares of the patients at hand."""
     require_patients(table)
     if not (table["split"] == "test").any():
-        return table.assign(split=draw_split(table, PAPER_SHARES, PAPER_SEED))
+        table = table.assign(split=draw_split(table, PAPER_SHARES, PAPER_SEED))
+        refuse_one_part(table)
+        return table
     return hold_out_validation(table, PAPER_SEED)
 
 
@@ -86,8 +91,9 @@ def recorded_split(table: pd.DataFrame, path: Path) -> pd.Series:
     """The part of each row, from a table of patients and their parts."""
     require_patients(table)
     recorded = read_table(path, required=("patient", "split"))
-    refuse_leaks(recorded)
-    parts = table["patient"].map(dict(zip(recorded["patient"], recorded["split"], strict=True)))
+    refuse_leaks(recorded.assign(patient=spelled_once(recorded["patient"])))
+    part_of = dict(zip(recorded["patient"].map(patient_key), recorded["split"], strict=True))
+    parts = table["patient"].map(patient_key).map(part_of)
     if parts.isna().any():
         raise UsageError(f"{path} does not list patient {table['patient'][parts.isna()].iloc[0]}")
     return parts
@@ -98,6 +104,16 @@ def refuse_leaks(table: pd.DataFrame) -> None:
         raise UsageError(f"patient {patients[0]} is in more than one part of the split")
 
 
+def refuse_one_part(table: pd.DataFrame) -> None:
+    """As happens where one name stands for everyone."""
+    if table["split"].nunique() == 1:
+        patients = table["patient"].unique()
+        raise UsageError(
+            f"all {len(table):,} images would be in the {table['split'].iloc[0]} part, since their only patients "
+            f"are {', '.join(patients[:5])}. Each part needs patients of its own"
+        )
+
+
 def in_several_parts(table: pd.DataFrame, column: str) -> list:
     parts = table[(table[column] != "") & (table["split"] != "")].groupby(column)["split"].nunique()
     return parts.index[parts > 1].tolist()
@@ -106,8 +122,9 @@ def in_several_parts(table: pd.DataFrame, column: str) -> list:
 def require_patients(table: pd.DataFrame) -> None:
     if (unknown := table["patient"] == "").any():
         raise UsageError(
-            f"splits are by patient, and {table['image'][unknown].iloc[0]} has none. Add a patient column, give "
-            "--patient-pattern, or accept that a patient may be on both sides with --split-by-image"
+            f"splits are by patient, and {table['image'][unknown].iloc[0]} has none, or a placeholder such as "
+            "ANONYMOUS. Add a patient column, give --patient-pattern, or accept that a patient may be on both sides "
+            "with --split-by-image"
         )
 
 

@@ -1,4 +1,4 @@
-"""Tables as people save them: CSV or text in any encoding, and Excel workbooks."""
+"""Tables as people save them: CSV or text in Unicode or a Windows code page, and Excel workbooks."""
 
 import csv
 import io
@@ -10,8 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from castgan.errors import UsageError
+from castgan.progress import console
 from castgan.runs import write_bytes
 
+# One code page for each script. A few accents cannot tell two Latin ones apart: the ñ of one is the ņ of another.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030", "big5"),
+)
+ACCENTED_WORD = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
 HEADER_WITHIN_ROWS = 30
 FORMULA_START = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
 
@@ -60,7 +67,12 @@ def _text_rows(path: Path, required: Sequence[str]) -> list[list[str]]:
     import chardet
 
     content = path.read_bytes()
-    text = content.decode(chardet.detect(content, max_bytes=len(content) + 1)["encoding"] or "utf-8").lstrip("\ufeff")
+    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"] or "utf-8"
+    text = content.decode(encoding).lstrip("\ufeff")
+    if not encoding.lower().startswith("utf") and (word := ACCENTED_WORD.search(text)):
+        console.print(
+            f"{path} is not Unicode. Read as {encoding}, it has {word[0]!r}. If that is wrong, save as CSV UTF-8."
+        )
 
     def reader(lines: str, separator: str, strict: bool) -> Iterator[list[str]]:
         return csv.reader(io.StringIO(lines, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)

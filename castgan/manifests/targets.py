@@ -36,9 +36,9 @@ def with_answers(table: pd.DataFrame, column: str, most_classes: int | None = No
         raise UsageError(f"the data has no values in a column named {column!r}")
     cells = table[column].str.lower()
     if cells.isin([*YES, *NO, ""]).all():
-        # A column that marks only its positives, as GRAZPEDWRI-DX's do, has no unknowns.
-        known = (cells != "") | (not cells.isin(NO).any())
-        return table.assign(answers=list(cells.isin(YES).to_numpy(np.float32)[:, None]))[known], [column]
+        if (cells == "").any() and not cells.isin(NO).any():
+            raise UsageError(f"{column} is never 0, and an empty cell means unknown. Write 0 where the answer is no")
+        return table.assign(answers=list(cells.isin(YES).to_numpy(np.float32)[:, None]))[cells != ""], [column]
     strays = cells[~cells.isin([*YES, *NO, ""]) & ~cells.str.fullmatch(r"[\d; ]+")]
     if 0 < len(strays) < cells.isin([*YES, *NO]).sum():
         raise UsageError(f"the {column} of {table['image'][strays.index[0]]} is {strays.iloc[0]!r}, and most are flags")
