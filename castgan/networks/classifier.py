@@ -13,6 +13,7 @@ from castgan.errors import UsageError
 from castgan.networks.architecture import Architecture
 
 IMAGENET_GREY_MEAN, IMAGENET_GREY_DEVIATION = 0.449, 0.226
+SIZE_ERRORS = (AssertionError, RuntimeError, TypeError, ValueError)  # timm's networks each raise their own
 
 
 def inputs_of(row: Mapping[Any, Any], channels: int) -> dict[str, Tensor]:
@@ -23,20 +24,70 @@ def inputs_of(row: Mapping[Any, Any], channels: int) -> dict[str, Tensor]:
     return {"images": torch.from_numpy(pixels)} | ({"text": torch.tensor(row["text"])} if "text" in row else {})
 
 
+def size_options(name: str, shape: tuple[int, int]) -> dict[str, Any]:
+    """What timm must be told to build `name` for images of `shape`. Most transformers are made for one size."""
+    config = _config(name)
+    return {"img_size": list(shape)} if config.fixed_input_size and shape != config.input_size[1:] else {}
+
+
+def trunk_arguments(architecture: Architecture) -> dict[str, Any]:
+    size = architecture.options.get("img_size")
+    return {"in_chans": architecture.in_channels} | ({"img_size": tuple(size)} if size else {})
+
+
+def _config(name: str) -> Any:
+    try:
+        config = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
+    except RuntimeError:  # an unknown tag after the dot
+        config = None
+    if config is None:
+        raise UsageError(f"timm has no network named {name}")
+    return config
+
+
+def _trunk(architecture: Architecture) -> Any:
+    config = _config(architecture.name)
+    try:
+        return timm.create_model(
+            architecture.name, pretrained_cfg=config, num_classes=0, **trunk_arguments(architecture)
+        )
+    except SIZE_ERRORS as error:
+        if not architecture.options:
+            raise
+        raise _wrong_size(architecture.name, error) from None
+
+
+def _wrong_size(name: str, cause: object) -> UsageError:
+    side = _config(name).input_size[1]
+    return UsageError(f"{name} cannot take images of this size ({cause}). It was made for --size {side}")
+
+
 class Classifier(nn.Module):
     """Inputs run from 0 to 1, with the radiograph as the first channel."""
 
     def __init__(self, architecture: Architecture, dropout: float) -> None:
         super().__init__()
-        if not timm.is_model(architecture.name):
-            raise UsageError(f"timm has no network named {architecture.name}")
-        self.trunk = timm.create_model(architecture.name, num_classes=0, in_chans=architecture.in_channels)
+        self.architecture, self.trunk = architecture, _trunk(architecture)
         self.per_image, self.width = architecture.norm == "instance", self.trunk.head_hidden_size
         to_classes = nn.Linear(self.width + architecture.width, architecture.out_channels)
         self.head = nn.Sequential(nn.Dropout(dropout), to_classes)
 
     def forward(self, images: Tensor, text: Tensor | None = None) -> Tensor:
         return self._logits(self._maps(images), text)
+
+    def require_size(self, shape: tuple[int, int]) -> None:
+        """Try one blank image, so that a run stops before it starts."""
+        name, was_training = self.architecture.name, self.training
+        patch = getattr(getattr(self.trunk, "patch_embed", None), "patch_size", None)
+        if self.architecture.options and patch and np.remainder(shape, patch).any():  # the edge would be cut off
+            raise _wrong_size(name, f"it is no multiple of its patches' {np.max(patch)} pixels")
+        try:
+            with torch.no_grad():
+                self.eval().features(torch.zeros(1, self.architecture.in_channels, *shape))
+        except SIZE_ERRORS as error:
+            raise _wrong_size(name, error) from None
+        finally:
+            self.train(was_training)
 
     def features(self, images: Tensor) -> Tensor:
         return self.trunk.forward_head(self._maps(images), pre_logits=True)

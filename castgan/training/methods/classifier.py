@@ -16,7 +16,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from castgan.networks.architecture import Architecture
 from castgan.networks.backbones import load_imagenet
-from castgan.networks.families import build
+from castgan.networks.classifier import Classifier, size_options, trunk_arguments
 from castgan.networks.weights import Weights
 from castgan.scoring.classes import macro_auc
 from castgan.training.examples.base import Example, Examples
@@ -113,7 +113,9 @@ class Classification(Method):
     def __init__(self, settings: ClassifierSettings, task: Task) -> None:
         super().__init__()
         self.settings, self.task = settings, task
-        self.networks = nn.ModuleDict({"classify": build(self.architecture, settings.dropout)})
+        network = Classifier(self.architecture, settings.dropout)
+        network.require_size(settings.shape)
+        self.networks = nn.ModuleDict({"classify": network})
         self.positive_weights = nn.Buffer(torch.ones(len(task.classes)))
         scales = 1 - settings.scale, 1 + settings.scale
         # A list, since kornia's modules have no state to train or save.
@@ -130,7 +132,8 @@ class Classification(Method):
         settings, task = self.settings, self.task
         channels = {"in_channels": task.channels, "out_channels": len(task.classes)}
         norm: Any = "instance" if settings.standardise_each else "none"
-        return Architecture("timm", 0, task.text_width, 0, norm, name=settings.network, **channels)  # type: ignore[arg-type]
+        options = size_options(settings.network, settings.shape)
+        return Architecture("timm", 0, task.text_width, 0, norm, name=settings.network, options=options, **channels)  # type: ignore[arg-type]
 
     @property
     def details(self) -> dict[str, Any]:
@@ -142,9 +145,8 @@ class Classification(Method):
 
     def load_backbones(self, file: Path | None) -> None:
         if self.settings.imagenet:
-            load_imagenet(
-                self.networks["classify"].get_submodule("trunk"), self.settings.network, file, self.task.channels
-            )
+            trunk = self.networks["classify"].get_submodule("trunk")
+            load_imagenet(trunk, self.settings.network, file, **trunk_arguments(self.architecture))
 
     def usable(self, table: pd.DataFrame) -> pd.DataFrame:
         return table
