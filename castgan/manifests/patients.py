@@ -11,7 +11,8 @@ WHOLE_NUMBER_AS_FLOAT = re.compile(r"^(\d+)\.0$")
 
 def patient_key(name: str) -> str:
     """The same for `P01` and `p01`, and for `7` and the `7.0` that pandas writes. Empty for a placeholder."""
-    key = " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    visible = "".join(letter for letter in name if letter.isprintable() or letter.isspace())
+    key = " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
     return "" if PLACEHOLDER.fullmatch(key) else WHOLE_NUMBER_AS_FLOAT.sub(r"\1", key)
 
 

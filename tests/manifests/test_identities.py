@@ -74,7 +74,8 @@ def test_one_image_may_be_in_two_pairs(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("first", "second"), [("P01", "p01"), ("Zoé", "Zoe\u0301"), ("7", "7.0"), ("Li Na", "Li\u00a0 Na")]
+    ("first", "second"),
+    [("P01", "p01"), ("Zoé", "Zoe\u0301"), ("7", "7.0"), ("P2", "P2\u200b"), ("Li Na", "Li\u00a0 Na")],
 )
 def test_two_spellings_are_one_patient(tmp_path, first, second):
     leaky = write(tmp_path, f"image,patient,split\na.png,{first},train\nb.png,{second},test\n")
