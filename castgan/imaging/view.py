@@ -51,10 +51,13 @@ class View:
 
     def change_for(self, result: np.ndarray) -> np.ndarray:
         """What to add to `source`, so that this view of it becomes `result`."""
-        change = np.zeros(self.source.shape, np.float32)
-        within = result.clip(np.minimum(self.grey, self.floor), 1) - self.grey
-        change[self.field.box] = np.where(self._inside, within * (self.white - self.black), 0)
-        return change
+        return self.in_source(result.clip(np.minimum(self.grey, self.floor), 1) - self.grey)
+
+    def in_source(self, difference: np.ndarray) -> np.ndarray:
+        """A difference of this view's greys, in the place and on the scale of `source`."""
+        placed = np.zeros(self.source.shape, np.float32)
+        placed[self.field.box] = np.where(self._inside, difference * (self.white - self.black), 0)
+        return placed
 
     def restore(self, result: np.ndarray) -> np.ndarray:
         """`source`, changed as `result` changes the view."""

@@ -19,6 +19,14 @@ class Outcome:
     is_inverted: bool = False
     windowed: bool = True
     """Whether the change is to the image as a viewer shows it."""
+    doubt: np.ndarray | None = None
+    """The likely error of each changed pixel, on the scale of `change`."""
+    doubt_score: float | None = None
+
+    @property
+    def removed(self) -> np.ndarray | None:
+        """The cast as a layer, which is bright in an inverted image too."""
+        return None if self.change is None else self.change if self.is_inverted else -self.change
 
     def applied_to(self, image: Radiograph) -> Radiograph:
         return image if self.change is None else image.changed_by(self.change, self.windowed)

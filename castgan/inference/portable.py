@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from castgan.imaging.geometry import Placement
-from castgan.networks.generators.base import Generator, change
+from castgan.networks.generators.base import Generator, change_and_doubt
 from castgan.networks.layers import ImageNorm
 from castgan.networks.upstream import upstream_side
 from castgan.networks.weights import Weights
@@ -50,7 +50,7 @@ class Portable(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         placement = TracedPlacement(tuple(image.shape[2:]), self.side, self.fit, self.stride)
-        added = change(image[0, 0], placement, lambda canvas: self.network.predict(canvas).split(1, dim=1))
+        added, _ = change_and_doubt(image[0, 0], placement, lambda canvas: self.network.predict(canvas).split(1, dim=1))
         return (image + added).clamp(0, 1)
 
 

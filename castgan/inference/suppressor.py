@@ -7,7 +7,7 @@ import numpy as np
 
 from castgan.bundled import BUNDLED_GATE, BUNDLED_MODEL, or_bundled
 from castgan.errors import UsageError
-from castgan.imaging.radiograph import Radiograph
+from castgan.imaging.radiograph import Radiograph, sampled
 from castgan.imaging.view import view_of
 from castgan.inference import CODE
 from castgan.inference.check import check
@@ -17,6 +17,7 @@ from castgan.inference.sighting import SURE_OF_CAST, SURE_OF_NONE, SURE_OF_TRUNK
 from castgan.keys import file_digest, key
 from castgan.settings import Precision
 
+DOUBT_PERCENTILE = 99
 OUT_OF_SCOPE = Outcome("declined", "it seems to show a trunk, pelvis or head, and not a limb")
 
 
@@ -102,7 +103,7 @@ class Suppressor:
         view, is_inverted = sighting.view, sighting.view.is_inverted
         if (self.checker or self.gate).view != self.model.view:
             view = view_of(image, self.model.view, is_inverted)
-        result = self.model.result(view.grey)
+        result, doubt = self.model.guess_in_view(view.grey)
         if self.checker:
             if sighting.trunk > SURE_OF_TRUNK:
                 return OUT_OF_SCOPE
@@ -114,4 +115,13 @@ class Suppressor:
         if is_inverted:
             reason += "; the image is inverted, and stays so"
         change, windowed = self.strength * view.change_for(result), self.model.view == "shown"
-        return Outcome("suppressed", reason, change, None, self.model.digest, is_inverted, windowed)
+        outcome = Outcome("suppressed", reason, change, None, self.model.digest, is_inverted, windowed)
+        if doubt is None:
+            return outcome
+        doubt = np.where(result == view.grey, 0, self.strength * doubt)  # what is left as it was is no guess
+        return replace(outcome, doubt=np.abs(view.in_source(doubt)), doubt_score=_doubt_score(doubt))
+
+
+def _doubt_score(doubt: np.ndarray) -> float:
+    """In 8-bit levels of the network's view, so that scores of unlike exports can be ranked together."""
+    return round(255 * float(np.percentile(sampled(doubt), DOUBT_PERCENTILE)), 1)

@@ -1,19 +1,31 @@
 """Apply a generator to one grey image."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from castgan.imaging.field import Field
 from castgan.imaging.view import View, standard_view
 from castgan.inference.engine import Engine
-from castgan.networks.generators.base import change
+from castgan.networks.generators.base import change_and_doubt
+
+
+class Guess(NamedTuple):
+    result: np.ndarray
+    doubt: np.ndarray | None
+    """The likely error of each pixel, from a network that predicts it."""
 
 
 class Translator(Engine):
-    def result(self, grey: np.ndarray) -> np.ndarray:
-        """The result for what is already in the network's view."""
-        return grey + change(grey, self.placement(grey.shape), self.predict)
+    def guess_in_view(self, grey: np.ndarray) -> Guess:
+        change, doubt = change_and_doubt(grey, self.placement(grey.shape), self.predict)
+        return Guess(grey + change, doubt if doubt is None else doubt.clip(0))
+
+    def guess(self, grey: np.ndarray) -> Guess:
+        """For any grey image with bright bones."""
+        view = standard_view(grey) if self.view == "standard" else View(grey, Field.whole(grey.shape))
+        result, doubt = self.guess_in_view(view.grey)
+        return Guess(view.restore(result), doubt if doubt is None else np.abs(view.in_source(doubt)))
 
     def translate(self, grey: np.ndarray) -> np.ndarray:
-        """The result for any grey image with bright bones."""
-        view = standard_view(grey) if self.view == "standard" else View(grey, Field.whole(grey.shape))
-        return view.restore(self.result(view.grey))
+        return self.guess(grey).result

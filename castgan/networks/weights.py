@@ -19,7 +19,7 @@ from castgan.networks.upstream import read_upstream
 from castgan.runs import require_known_format, write_bytes
 
 FORMAT_VERSION = 2
-BEST = "best.safetensors"
+BEST, LAST = "best.safetensors", "last.safetensors"
 Role = Literal["remove", "paint", "detect", "classify"]
 
 

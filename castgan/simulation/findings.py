@@ -1,4 +1,4 @@
-"""Fractures, metal and markers to draw into training targets, so that a network learns to leave them alone."""
+"""Fractures, lesions, metal and markers to draw into training targets, so that a network learns to leave them alone."""
 
 import cv2
 import numpy as np
@@ -7,6 +7,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from castgan.simulation.fields import blur, decay, noise, turned
 from castgan.simulation.hardware import Hardware
+from castgan.simulation.lesions import Lesions
 from castgan.simulation.limb import Limb
 from castgan.simulation.ranges import Chance, LogUniform, Ranges, Uniform, happens
 from castgan.simulation.strokes import any_direction, filled_hull, place_drawer, stroke
@@ -100,14 +101,22 @@ class Deformity(Ranges):
 
 class Findings(Ranges):
     mean_fractures: NonNegativeFloat = 1
+    mean_lesions: NonNegativeFloat = 0.6
     mean_hardware: NonNegativeFloat = 0.55
     fractures: Fractures = Fractures()
     deformity: Deformity = Deformity()
+    lesions: Lesions = Lesions()
     hardware: Hardware = Hardware()
 
     def add(self, image: np.ndarray, bone: np.ndarray, limb: Limb, random: Generator) -> np.ndarray:
         """A few of every kind, or none."""
+        return self.add_metal(self.add_to_bone(image, bone, limb, random), bone, limb, random)
+
+    def add_to_bone(self, image: np.ndarray, bone: np.ndarray, limb: Limb, random: Generator) -> np.ndarray:
         if happens(random, self.deformity.chance):
             image = self.deformity.add(image, place_drawer(bone, random)(), limb.px_per_mm, random)
         image = self.fractures.add(image, bone, limb, random, random.poisson(self.mean_fractures))
+        return self.lesions.add(image, bone, limb, random, random.poisson(self.mean_lesions))
+
+    def add_metal(self, image: np.ndarray, bone: np.ndarray, limb: Limb, random: Generator) -> np.ndarray:
         return self.hardware.add(image, bone, limb, random, random.poisson(self.mean_hardware))

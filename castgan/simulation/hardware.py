@@ -1,5 +1,6 @@
-"""Wires, plates, splinters and side markers. Each kind draws its opacity, from 0 to 1."""
+"""Wires, plates, splinters and side markers. Each kind draws its opacity, given an `axis` one millimetre long."""
 
+import math
 import string
 
 import cv2
@@ -21,6 +22,8 @@ class Hardware(Ranges):
     """Metal is hardest to tell from cast where it crosses a wall."""
     wall_offset_mm: float = 3
     wall_half_width_mm: PositiveFloat = 9
+    along_limb_chance: Chance = 0.5
+    along_limb_rad: Normal = Normal(0, 0.12)
     blur_px: Uniform = Uniform(0.3, 1.2)
     opacity: Uniform = Uniform(0.35, 1)
     wire_half_length_mm: Uniform = Uniform(10, 75)
@@ -51,23 +54,32 @@ class Hardware(Ranges):
             centre = in_bone() if draw in (self._wire, self._plate) else random.uniform(0, image.shape[::-1])
             if happens(random, self.at_wall_chance):
                 centre = at_wall()
-            opacity = blur(draw(image.shape, centre, limb.px_per_mm, random), self.blur_px.draw(random))
+            axis = self._direction(limb, centre, random) * limb.px_per_mm
+            opacity = blur(draw(image.shape, centre, axis, random), self.blur_px.draw(random))
             image = image + opacity * self.opacity.draw(random) * (1 - image)
         return image.clip(0, 1)
 
-    def _wire(self, shape: tuple[int, ...], centre: np.ndarray, px_per_mm: float, random: Generator) -> np.ndarray:
-        half = any_direction(random) * self.wire_half_length_mm.draw(random) * px_per_mm
+    def _direction(self, limb: Limb, centre: np.ndarray, random: Generator) -> np.ndarray:
+        if not happens(random, self.along_limb_chance):
+            return any_direction(random)
+        down, across = np.gradient(cv2.getRectSubPix(limb.maps[..., 1].copy(), (3, 3), centre.tolist()))
+        angle = np.arctan2(down[1, 1], across[1, 1]) + self.along_limb_rad.draw(random)
+        return np.array([np.cos(angle), np.sin(angle)])
+
+    def _wire(self, shape: tuple[int, ...], centre: np.ndarray, axis: np.ndarray, random: Generator) -> np.ndarray:
+        half, px_per_mm = axis * self.wire_half_length_mm.draw(random), math.hypot(*axis)
         hook = half + any_direction(random) * random.choice([0, self.wire_hook_mm]) * px_per_mm
         return stroke(shape, centre + np.array([-half, half, hook]), self.wire_width_mm.draw(random) * px_per_mm)
 
-    def _splinter(self, shape: tuple[int, ...], centre: np.ndarray, px_per_mm: float, random: Generator) -> np.ndarray:
+    def _splinter(self, shape: tuple[int, ...], centre: np.ndarray, axis: np.ndarray, random: Generator) -> np.ndarray:
         """A chip of bone, glass or metal."""
+        px_per_mm = math.hypot(*axis)
         corners = centre + random.normal(0, self.splinter_size_mm.draw(random) * px_per_mm, (3, 2))
         opacity = self.splinter_opacity.draw(random)
         return opacity * stroke(shape, corners, self.splinter_width_mm.draw(random) * px_per_mm)
 
-    def _plate(self, shape: tuple[int, ...], centre: np.ndarray, px_per_mm: float, random: Generator) -> np.ndarray:
-        axis = any_direction(random) * px_per_mm
+    def _plate(self, shape: tuple[int, ...], centre: np.ndarray, axis: np.ndarray, random: Generator) -> np.ndarray:
+        px_per_mm = math.hypot(*axis)
         half_mm, is_from_side = self.plate_half_length_mm.draw(random), happens(random, self.plate_from_side_chance)
         width_mm = self.plate_thickness_mm if is_from_side else self.plate_width_mm
         plate = stroke(shape, centre + np.outer([-half_mm, half_mm], axis), width_mm * px_per_mm)
@@ -81,7 +93,7 @@ class Hardware(Ranges):
                 plate *= 1 - stroke(shape, np.array([hole, hole]), self.hole_width_mm * px_per_mm)
         return plate
 
-    def _marker(self, shape: tuple[int, ...], centre: np.ndarray, _: float, random: Generator) -> np.ndarray:
+    def _marker(self, shape: tuple[int, ...], centre: np.ndarray, _: np.ndarray, random: Generator) -> np.ndarray:
         glyphs = self._glyphs(random)
         scale = self.marker_height_px.draw(random) / GLYPH_HEIGHT_PX
         degrees = self.marker_tilt_degrees.draw(random) + random.choice([0, 0, 0, 90, 180, 270])

@@ -8,6 +8,7 @@ from castgan.simulation.material import Material
 from castgan.simulation.processing import Processing
 from castgan.simulation.shells import Shells
 from castgan.simulation.walls import Form, Walls
+from castgan.simulation.windows import Windows
 
 
 class Simulation(Settings):
@@ -18,6 +19,7 @@ class Simulation(Settings):
     material: Material = Material()
     exposure: Exposure = Exposure()
     processing: Processing = Processing()
+    windows: Windows = Windows()
     looks: Looks = Looks()
 
 

@@ -16,16 +16,18 @@ from castgan.errors import CastganError, UsageError
 from castgan.keys import backbone_key, key
 from castgan.manifests.rows import pixels_digest, with_fingerprints
 from castgan.manifests.splits import hold_out_validation, without_test_part
-from castgan.networks.weights import BEST, Weights, load_weights, weights_digest
+from castgan.networks.families import FAMILIES
+from castgan.networks.weights import BEST, LAST, Weights, load_weights, weights_digest
 from castgan.progress import console
 from castgan.training.batches import training_batches
+from castgan.training.clock import Deadline
 from castgan.training.interrupts import deferred_interrupt
 from castgan.training.method import Method
 from castgan.training.monitor import Monitor
 from castgan.training.state import TrainingState, start_accelerator
 from castgan.training.validation import validate
 
-CHECKPOINT, LAST = "checkpoint.pt", "last.safetensors"
+CHECKPOINT = "checkpoint.pt"
 CODE = ("imaging", "networks", "simulation", "training")
 LOG_EVERY_STEPS = 10  # reading a loss makes the host wait for the GPU
 
@@ -39,6 +41,8 @@ class Run:
     backbone: Path | None = None
     device: str = "auto"
     workers: int | None = None
+    seconds: float | None = None
+    """For one process: end sooner than the settings say, with the learning rate's fall, to be done in this time."""
 
 
 def train(
@@ -60,6 +64,8 @@ def train(
 
     seen = inherited | frozenset(fingerprint for row in table["fingerprints"] for fingerprint in row)
     method.load_backbones(run.backbone)
+    if not run.init:
+        method.pretrain(run.backbone)
     start = load_weights(run.init) if run.init else None
     if start:
         seen |= _start_from(start, method)
@@ -88,6 +94,8 @@ def train(
         state = TrainingState(method, accelerator, total_steps)
         if (run.out / CHECKPOINT).exists():
             state.load(run.out / CHECKPOINT)
+        if run.seconds and runs.is_finished(run.out):
+            return state
         if is_main:
             console.print(
                 f"{method.name}: from step {state.step} to {total_steps}, {images_per_step} images each, in "
@@ -98,10 +106,14 @@ def train(
         numbers = range(state.step * settings.accumulate, total_steps * settings.accumulate)
         batches = training_batches(training, numbers, settings.batch_size, accelerator, run.workers, method.echoes)
 
-        while state.step < total_steps:
+        deadline = Deadline(run.seconds, state.step) if run.seconds else None
+
+        while state.step < state.total_steps:
             learning_rate = state.learning_rate
             losses = state.advance(list(islice(batches, settings.accumulate)))
-            checkpoint_due = state.step % validate_every == 0 or state.step == total_steps
+            if deadline:
+                state.total_steps = deadline.last_step(state.step, total_steps)
+            checkpoint_due = state.step % validate_every == 0 or state.step == state.total_steps
             stopping = interrupted.is_set() and accelerator.num_processes == 1  # several must agree on a step
             if state.step % LOG_EVERY_STEPS and not (checkpoint_due or stopping):
                 continue
@@ -113,7 +125,7 @@ def train(
                     "are untouched; try a new --out with a lower --learning-rate"
                 )
             if monitor:
-                monitor.trained(state.step, figures | {"learning_rate": learning_rate})
+                monitor.trained(state.step, state.total_steps, figures | {"learning_rate": learning_rate})
             if checkpoint_due:
                 _keep_weights(
                     state, weights, validate(state, validation or training, scored=validation is not None), monitor
@@ -123,6 +135,8 @@ def train(
                 state.save(run.out / CHECKPOINT)  # after the weights: if killed between, a run writes the same again
             if stopping:
                 raise KeyboardInterrupt
+        if deadline:
+            runs.finish(run.out)
     accelerator.wait_for_everyone()
     accelerator.free_memory()
     return state
@@ -143,10 +157,14 @@ def _start_from(weights: Weights, method: Method) -> frozenset[int]:
     theirs, ours = vars(weights.architecture), vars(method.architecture)
     if weights.is_checked and weights.view != method.settings.view:
         raise UsageError(f"--init has results that castgan checks in the {weights.view} view, so that view must stay")
+    only_gains_maps = theirs["family"] in FAMILIES and all(
+        isinstance(network, FAMILIES[theirs["family"]]) for network in method.networks.values()
+    )
+    ours = ours | {"family": theirs["family"]} if only_gains_maps else ours
     if differences := [f"{name} is {theirs[name]}, not {ours[name]}" for name in ours if theirs[name] != ours[name]]:
         raise UsageError(f"--init has another architecture than these settings: its {'; its '.join(differences)}")
     for role in method.networks.keys() & weights.networks.keys():
-        method.networks[role].load_state_dict(weights.networks[role])
+        method.networks[role].load_state_dict(weights.networks[role], strict=not only_gains_maps)
     return weights.seen
 
 

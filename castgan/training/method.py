@@ -50,8 +50,15 @@ class Method(nn.Module, ABC):
     def echoes(self) -> int:
         return getattr(self.settings, "echoes", 1)
 
+    def rate_shares(self) -> dict[float, list[nn.Parameter]]:
+        """The weights that learn at only a share of the learning rate."""
+        return {}
+
     def load_backbones(self, file: Path | None) -> None:
         """Fetch pretrained networks. A dry run never calls this."""
+
+    def pretrain(self, file: Path | None) -> None:
+        """Give the networks ImageNet's weights, where no others are given to start from."""
 
     def begin(self) -> None:
         """Called once the networks hold their first weights, also when a run resumes."""

@@ -28,8 +28,9 @@ class Monitor:
         self.progress.stop()
         self.board.close()
 
-    def trained(self, step: int, figures: dict[str, float]) -> None:
-        self.progress.update(self.task, completed=step)
+    def trained(self, step: int, total_steps: int, figures: dict[str, float]) -> None:
+        self.total_steps = total_steps
+        self.progress.update(self.task, completed=step, total=total_steps)
         for name, value in figures.items():
             self.board.add_scalar(f"train/{name}", value, step)
 

@@ -134,6 +134,8 @@ class GeneratorSettings(EveryGeneratorsOptions, TrainingSettings):
         names = [name for name, depth in kind.depths.items() if depth == found.depth]
         if not names:
             return self
+        if issubclass(self._kind, kind) and self.generator not in kind.depths:  # it only gains maps
+            names = [self.generator]
         described = vars(found) | found.options
         shape = {name: described[name] for name in EveryGeneratorsOptions.model_fields if name in described}
         return self.replace(generator=names[0], size=weights.size or kind.stride_of(found), view=weights.view, **shape)

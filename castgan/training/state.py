@@ -6,6 +6,7 @@ import pickle
 import warnings
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,6 +25,7 @@ from castgan.training.graphs import Backward, Replayed
 from castgan.training.method import Method
 
 FORMAT_VERSION = 1
+VERDICT_RATE_SHARE = 0.03
 EMA_EVERY_STEPS = 4  # averaging reads every weight, which on a CPU costs as much as Adam
 
 
@@ -129,13 +131,19 @@ class TrainingState:
         return {name: loss.detach() for name, loss in losses.items()}
 
     def _optimizer(self) -> torch.optim.Optimizer:
-        weights, betas = list(self.trained.values()), self.settings.adam_betas
+        shares, betas = self.method.rate_shares(), self.settings.adam_betas
+        if self.settings.optimizer == "muon":
+            # At Muon's rates, a discriminator's one-channel last layer swings its verdict by more than it learns.
+            judges = [judge for judge in self.method.modules() if isinstance(judge, PatchGAN)]
+            shares[VERDICT_RATE_SHARE] = [
+                *shares.get(VERDICT_RATE_SHARE, ()),
+                *(each.layers[-1].weight for each in judges),
+            ]
+        slowed = {id(weight) for weights in shares.values() for weight in weights}
+        groups: list[dict[str, Any]] = [{"params": [each for each in self.trained.values() if id(each) not in slowed]}]
+        groups += [{"params": weights, "rate_share": share} for share, weights in shares.items() if share]
         if self.settings.optimizer == "adam":
-            return torch.optim.Adam(weights, betas=betas, fused=True)
-        # At Muon's rates, a discriminator's one-channel last layer swings its verdict by more than it learns.
-        verdicts = [judge.layers[-1].weight for judge in self.method.modules() if isinstance(judge, PatchGAN)]
-        others = [weight for weight in weights if all(weight is not verdict for verdict in verdicts)]
-        groups = [{"params": others}, {"params": verdicts, "rate_share": 0.03}]
+            return torch.optim.Adam(groups, betas=betas, fused=True)
         return Muon(
             groups, momentum=self.settings.muon_momentum, nesterov=True, betas=betas, adjust_lr_fn="match_rms_adamw"
         )

@@ -101,7 +101,13 @@ def test_the_documented_onnx_use_agrees_at_any_size(castgan, cast_wrist, tmp_pat
     session, exact = onnxruntime.InferenceSession(tmp_path / "castgan.onnx"), Suppressor(precision="float32").model
     for shape in [(33, 47), (512, 300), (701, 1203)]:
         grey = resize(cast_wrist, shape).clip(0, 1)
-        assert psnr_db(session.run(None, {"radiograph": grey[None, None]})[0][0, 0], exact.result(grey).clip(0, 1)) > 70
+        assert (
+            psnr_db(
+                session.run(None, {"radiograph": grey[None, None]})[0][0, 0],
+                exact.guess_in_view(grey).result.clip(0, 1),
+            )
+            > 70
+        )
 
     page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
     Image.fromarray(np.rint(65535 * cast_wrist).astype(np.uint16)).save(tmp_path / "wrist.png")

@@ -53,7 +53,9 @@ def test_a_file_rebuilds_its_network_and_batches_do_not_matter(network, file):
 
 
 def test_every_weight_learns(network):
-    network(torch.rand(1, 1, 256, 256)).square().mean().backward()
+    result, maps = network.with_maps(torch.rand(1, 1, 256, 256))
+    assert tuple(maps) == network.maps
+    sum(each.square().mean() for each in (result, *maps.values())).backward()
     assert [name for name, weight in network.named_parameters() if "weight" in name and not weight.grad.any()] == []
 
 

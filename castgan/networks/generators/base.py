@@ -1,4 +1,4 @@
-"""What every generator shares. Inference, validation and ONNX all find a result through `change`."""
+"""What every generator shares. Inference, validation and ONNX all find a result through `predict`."""
 
 from collections.abc import Callable
 from dataclasses import fields
@@ -10,6 +10,8 @@ from torch import Tensor
 from castgan.imaging.geometry import Placement
 from castgan.networks.architecture import Architecture, Network
 from castgan.settings import Settings
+
+Maps = dict[str, Tensor]
 
 
 class GeneratorOptions(Settings):
@@ -27,6 +29,8 @@ class Generator(Network):
     always: ClassVar[dict[str, Any]] = {}
     """What it is like, in terms of other generators' settings."""
     has_dropout: ClassVar[bool] = False
+    maps: ClassVar[tuple[str, ...]] = ()
+    """What it maps besides its result, for losses to teach."""
 
     @classmethod
     def architecture_for(cls, family: str, name: str, settings: Settings) -> Architecture:
@@ -34,8 +38,11 @@ class Generator(Network):
         known = {field.name: chosen.pop(field.name) for field in fields(Architecture) if field.name in chosen}
         return Architecture(family, cls.depths[name], **known, options=chosen)
 
+    def with_maps(self, image: Tensor) -> tuple[Tensor, Maps]:
+        return self(image), {}
+
     def predict(self, canvases: Tensor) -> Tensor:
-        """What to add to each canvas. A second channel can say which share of the canvas to take away first."""
+        """What to add to each canvas. Further channels can give the share to take away first, and the likely error."""
         result = self(2 * canvases.expand(-1, self.architecture.in_channels, -1, -1) - 1)
         return (result.mean(dim=1, keepdim=True) + 1) / 2 - canvases
 
@@ -45,9 +52,10 @@ class Generator(Network):
         return 2 * (canvases + _applied(list(self.predict(canvases).split(1, dim=1)), canvases)).clamp(0, 1) - 1
 
 
-def change(image: Any, placement: Placement, predict: Callable[[Any], Any]) -> Any:
+def change_and_doubt(image: Any, placement: Placement, predict: Callable[[Any], Any]) -> tuple[Any, Any]:
     """What a generator adds to an (H, W) image. Its prediction is enlarged, not its result, so fine detail survives."""
-    return _applied([placement.restore(channel) for channel in predict(placement.place(image))], image)
+    prediction = [placement.restore(channel) for channel in predict(placement.place(image))]
+    return _applied(prediction, image), prediction[2] if len(prediction) > 2 else None
 
 
 def _applied(prediction: list[Any], image: Any) -> Any:

@@ -26,7 +26,7 @@ class LayerNet(Generator):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__(architecture)
         growth = [max(2 * level, 1) for level in range(architecture.depth)]
-        widths = [min(architecture.width * factor, architecture.max_width) for factor in growth]
+        self.widths = widths = [min(architecture.width * factor, architecture.max_width) for factor in growth]
         self.stem = nn.Conv2d(8, widths[0], 3, padding=1)
         self.down = nn.ModuleList(
             nn.Sequential(nn.Conv2d(outer, inner, 2, stride=2), Residual(inner)) for outer, inner in pairwise(widths)
@@ -52,35 +52,40 @@ class LayerNet(Generator):
         """Where a wall was filled in, all of the image is taken away, or its finest detail would stay as an outline."""
         image = 2 * canvases - 1
         result, cover = self._result_and_cover(image)
-        wall = (2 * cover - 1).relu()
+        wall = wall_in(cover)
         metal = _far_brighter_than_wall(image, wall) * (4 * wall).clamp(max=1)
         result, wall = torch.lerp(result, image, metal), wall * (1 - metal)
         return torch.cat([(result + 1) / 2 - (1 - wall) * canvases, wall], dim=1)
 
-    def _result_and_cover(self, image: Tensor) -> tuple[Tensor, Tensor]:
+    def _result_and_cover(self, image: Tensor) -> list[Tensor]:
+        return [each[..., : image.shape[2], : image.shape[3]] for each in self.decomposed(self.padded(image))[:2]]
+
+    def padded(self, image: Tensor) -> Tensor:
         (height, width), stride = image.shape[2:], self.stride_of(self.architecture)
-        image = functional.pad(image, (0, -width % stride, 0, -height % stride), mode="replicate")
+        return functional.pad(image, (0, -width % stride, 0, -height % stride), mode="replicate")
+
+    def decomposed(self, image: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """Of a padded image: the result, the share of it that is fill, and the last features at each level."""
         detail, _ = split_detail(image, DETAIL_PX)
         # Each 2 x 2 block becomes channels, which costs a quarter as much as full size and loses nothing.
         blocks = functional.pixel_unshuffle(torch.cat([2 * image + 1, 8 * detail], dim=1), 2)
         skips = [self.stem(blocks.contiguous(memory_format=torch.channels_last)).relu_()]
         for down in self.down:
             skips.append(down(skips[-1]))
-        features = self.bottom(skips.pop())
-        for level in reversed(range(len(self.up))):
-            features = self.up[level](
-                skips.pop() + functional.interpolate(self.narrow[level](features), scale_factor=2)
-            )
-            if level == len(self.up) - 1:
-                # The gain is smooth, so it scales a fracture line and the bone around it alike.
-                gain = MAX_GAIN * _enlarged(self.to_gain(features).float(), image).tanh()
-            if level == 1:
-                fill = _enlarged(self.to_fill(features).float(), image) / 8 - 0.7
-        layer = functional.pixel_shuffle(self.to_layer(features).float(), 2) / 8
+        levels = [self.bottom(skips.pop())]
+        for up, narrow in zip(reversed(self.up), reversed(self.narrow), strict=True):
+            levels.insert(0, up(skips.pop() + functional.interpolate(narrow(levels[0]), scale_factor=2)))
+        # The gain is smooth, so it scales a fracture line and the bone around it alike.
+        gain = MAX_GAIN * enlarged(self.to_gain(levels[-2]).float(), image).tanh()
+        fill = enlarged(self.to_fill(levels[1]).float(), image) / 8 - 0.7
+        layer = functional.pixel_shuffle(self.to_layer(levels[0]).float(), 2) / 8
         # Subtracting a bright wall leaves streaks. Where it covers only air or soft tissue, a smooth fill does not.
-        cover = _enlarged((self.to_cover(features).float() - 5).sigmoid(), image)
-        result = torch.lerp(image + gain * detail, fill, cover) - layer
-        return result[..., :height, :width], cover[..., :height, :width]
+        cover = enlarged((self.to_cover(levels[0]).float() - 5).sigmoid(), image)
+        return torch.lerp(image + gain * detail, fill, cover) - layer, cover, levels
+
+
+def wall_in(cover: Tensor) -> Tensor:
+    return (2 * cover - 1).relu()
 
 
 def _far_brighter_than_wall(image: Tensor, wall: Tensor) -> Tensor:
@@ -91,5 +96,5 @@ def _far_brighter_than_wall(image: Tensor, wall: Tensor) -> Tensor:
     return ((image - (mean + 2 * deviation).clamp(min=DARKEST_METAL)) / 0.16).clamp(0, 1)
 
 
-def _enlarged(coarse: Tensor, like: Tensor) -> Tensor:
+def enlarged(coarse: Tensor, like: Tensor) -> Tensor:
     return functional.interpolate(coarse, like.shape[2:], mode="bilinear")

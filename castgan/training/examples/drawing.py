@@ -14,6 +14,8 @@ from castgan.simulation.settings import Simulation
 from castgan.training.examples.crops import Frame
 
 NEIGHBOUR_GAIN, NEIGHBOUR_GAP_MM = Uniform(0.7, 1.8), Uniform(15, 45)
+SURELY_METAL, FAINTEST_METAL = 0.35, 0.05  # opacities
+BRIGHTEST_ANATOMY = 0.7
 
 BoneFinder = Callable[[np.ndarray, Limb], np.ndarray]
 
@@ -29,6 +31,12 @@ def with_cast(clean: np.ndarray, frame: Frame, random: Generator, simulation: Si
     if not frame.limb:
         return clean
     return np.where(frame.area, add_cast(clean, random, frame.limb, settings=simulation), clean)
+
+
+def metal_label(drawn_opacity: np.ndarray, clean: np.ndarray) -> np.ndarray:
+    """1 on metal and 0 off it. NaN is for what is faint, or is so bright that it may be the image's own metal."""
+    is_unknown = (drawn_opacity > FAINTEST_METAL) | (clean > BRIGHTEST_ANATOMY)
+    return np.where(drawn_opacity > SURELY_METAL, 1, np.where(is_unknown, np.nan, 0)).astype(np.float32)
 
 
 def beside(limb: Limb, other: Frame, random: Generator) -> np.ndarray:

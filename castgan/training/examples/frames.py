@@ -16,6 +16,9 @@ from castgan.training.examples.augmentation import Augmentation, Augmenter
 from castgan.training.examples.base import Examples
 from castgan.training.examples.crops import Frame, Loaded
 
+TRUNK_PARTS = ("abdomen", "chest", "head", "hip", "pelvis", "shoulder", "skull", "spine")
+UNSURE_PARTS = ("mixed",)
+
 
 @dataclass(frozen=True)
 class Framing:
@@ -91,6 +94,12 @@ class FramedExamples(Examples):
     def preload(self) -> None:
         for frames in self.series:
             frames.preload()
+
+
+def trunk_in(row: Row) -> float:
+    """1 for a trunk, pelvis or head, 0 for a limb, and NaN where the manifest's `body_part` could be either."""
+    part = row.get("body_part", "").lower()
+    return np.nan if part in UNSURE_PARTS else float(part in TRUNK_PARTS)
 
 
 def cast_free(table: pd.DataFrame) -> pd.DataFrame:

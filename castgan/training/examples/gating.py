@@ -9,35 +9,31 @@ from numpy.random import Generator
 
 from castgan.imaging.geometry import Placement, resize
 from castgan.imaging.view import VIEWS
-from castgan.manifests.rows import Row
 from castgan.networks.gates import MAP_STRIDE
-from castgan.simulation.bones import bare_bone_likelihood
+from castgan.simulation.bones import FAINTEST_BONE, bare_bone_likelihood
 from castgan.simulation.fields import blur, ramp
-from castgan.simulation.limb import Limb, limb_in
+from castgan.simulation.limb import Limb
 from castgan.simulation.ranges import Uniform, happens
 from castgan.simulation.settings import Simulation
 from castgan.training.examples.augmentation import Degrader
 from castgan.training.examples.base import Example, as_tensor
-from castgan.training.examples.crops import Frame, Loaded
+from castgan.training.examples.crops import Frame
 from castgan.training.examples.drawing import beside, with_cast, with_findings
-from castgan.training.examples.frames import FramedExamples, Frames, Framing, cast_free
+from castgan.training.examples.frames import FramedExamples, Frames, Framing, cast_free, trunk_in
+from castgan.training.examples.real import RealCasts, Teacher
 
 INVERTED_SHARE = 0.12
-TRUNK_PARTS = ("abdomen", "chest", "head", "hip", "pelvis", "shoulder", "skull", "spine")
-UNSURE_PARTS = ("mixed",)
 ANY_ZOOM = (0.8, 2.6)
 WHOLE_LIMB_ZOOM = (0.8, 1.4)  # a closer view could miss a real cast
-FAINTEST_CAST, FAINTEST_BONE = 0.012, 0.012  # in grey
+FAINTEST_CAST = 0.012  # in grey
 CLOSE_FIELD_MM, CAST_REACH_MM = Uniform(8, 40), 25  # beyond the skin
 SMALLEST_CAST = 0.03  # of the view
-
-Remover = Callable[[np.ndarray], np.ndarray]
 
 
 class GateExamples(FramedExamples):
     """Half have a cast. Nearly every real cast hides a fracture, and simulated ones need not.
 
-    A real cast's maps are read from what `remove` makes of it in its own look, and then hold for every other look.
+    A real cast's maps are read from what the teacher makes of it in its own look, and then hold for every other look.
     """
 
     def __init__(
@@ -47,31 +43,31 @@ class GateExamples(FramedExamples):
         simulated_share: float,
         trunk_beside_share: float,
         placement: Callable[[tuple[int, ...]], Placement],
-        remove: Remover | None,
+        teacher: Teacher | None,
         simulation: Simulation,
     ) -> None:
         self.clean = Frames(cast_free(table), framing, (1,))
         self.casts = Frames(table[table["cast"] == "1"], framing, (2,))
-        self.trunks = Frames(table[[_is_trunk(row) == 1 for row in table.to_dict("records")]], framing, (3,))
+        self.trunks = Frames(table[[trunk_in(row) == 1 for row in table.to_dict("records")]], framing, (3,))
         self.series, self.epoch_length = [self.clean, self.casts], len(table)
         self.trunk_beside_share = trunk_beside_share if self.trunks else 0
         self.simulated_share = simulated_share if self.casts else 1
-        self.framing, self.placement, self.remove, self.simulation = framing, placement, remove, simulation
+        self.framing, self.placement, self.simulation = framing, placement, simulation
         self.degrade = Degrader()
-        self.removed: dict[str, Loaded] = {}
+        self.real = RealCasts(self.casts, teacher or (lambda cast: cast))
 
     def __getitem__(self, draw: int) -> Example:
         random, (number, has_cast) = np.random.default_rng([self.framing.seed, draw]), divmod(draw, 2)
         is_real_cast = bool(has_cast) and not happens(random, self.simulated_share)
         row = (self.casts if is_real_cast else self.clean).row(number)
         if is_real_cast:
-            frame = self.casts.cut_out(self._with_removed(row), random, WHOLE_LIMB_ZOOM)
+            frame = self.real.draw(number, random, WHOLE_LIMB_ZOOM)
             image, bare = frame.images[0], frame.images[-1]
         else:
             frame = self.clean.cut_out(self.clean.load(row), random, ANY_ZOOM if number % 3 == 0 else WHOLE_LIMB_ZOOM)
             bare = with_findings(frame, random, self.simulation) if self.framing.training else frame.images[0]
             image = with_cast(bare, frame, random, self.simulation) if has_cast else bare
-        is_trunk = _is_trunk(row)
+        is_trunk = trunk_in(row)
         cast_map = _cast_map(image, bare, frame.limb, is_real_cast)
         maps = np.stack([cast_map, _bone_map(frame.images[-1], frame.limb if is_trunk == 0 else None)])
         if self.trunk_beside_share and is_trunk == 0 and frame.limb and happens(random, self.trunk_beside_share):
@@ -107,15 +103,6 @@ class GateExamples(FramedExamples):
         view = VIEWS[self.framing.view](image)
         return view.grey, maps[:, *view.field.box], is_inverted
 
-    def _with_removed(self, row: Row) -> Loaded:
-        loaded = self.casts.load(row)
-        if not self.remove or row["target"]:
-            return loaded
-        if row["image"] not in self.removed:
-            bare = self.remove(loaded.images[0].astype(np.float32) / 65535)
-            self.removed[row["image"]] = Loaded([loaded.images[0], (65535 * bare).astype(np.uint16)], limb_in(bare))
-        return self.removed[row["image"]]
-
 
 def _cast_map(image: np.ndarray, bare: np.ndarray, limb: Limb | None, is_real: bool) -> np.ndarray:
     cast = ramp(2 * (blur(np.abs(image - bare), 2) / FAINTEST_CAST - 1))
@@ -136,11 +123,6 @@ def _shows_cast(cast_map: np.ndarray) -> float:
     """A simulated cast may have ended outside the view, or be too faint to ask about."""
     share = cast_map.mean()
     return 0 if share == 0 else 1 if share > SMALLEST_CAST else np.nan
-
-
-def _is_trunk(row: Row) -> float:
-    part = row.get("body_part", "").lower()
-    return np.nan if part in UNSURE_PARTS else float(part in TRUNK_PARTS)
 
 
 def _collimated(frame: Frame, random: Generator) -> tuple[slice, ...]:

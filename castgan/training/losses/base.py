@@ -8,6 +8,7 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
+from castgan.networks.generators.base import Maps
 from castgan.networks.vgg import VggFeatures
 from castgan.settings import Settings
 from castgan.training.examples.base import Example
@@ -35,6 +36,8 @@ class Step:
     batch: Example
     results: Example
     """The generator's result for `cast`, and for each input that a loss asked for."""
+    maps: Maps
+    """What else the generator makes of `cast`."""
     vgg: VggFeatures | None
     vgg_every: int
 
@@ -57,6 +60,8 @@ class Loss(nn.Module):
     """Its settings, which become flags of `train pix2pix`. With `VggSettings` among them, it may read `features`."""
     inputs: ClassVar[tuple[str, ...]] = ()
     """Further images that the examples must hold and the generator must translate."""
+    maps: ClassVar[tuple[str, ...]] = ()
+    """The generator's maps that it teaches."""
 
     def __init__(self, settings: Any) -> None:
         super().__init__()

@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, Self, cast
 
-import numpy as np
 import pandas as pd
 import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
@@ -20,9 +19,10 @@ from castgan.networks.families import FAMILIES, build
 from castgan.networks.gates import ANSWERS, MAPS, MappingGate, unpacked
 from castgan.networks.weights import Weights, load_weights
 from castgan.simulation.settings import Simulates
-from castgan.training.examples.base import Example, Examples, as_tensor
+from castgan.training.examples.base import Example, Examples
 from castgan.training.examples.frames import Framing, cast_free
 from castgan.training.examples.gating import GateExamples
+from castgan.training.examples.real import removed_by
 from castgan.training.method import Method
 from castgan.training.settings import TrainingSettings
 
@@ -84,7 +84,7 @@ class CastGate(Method):
             self._trunk[:FROZEN_LAYERS].requires_grad_(False)
             self.seen_by_teachers = load_weights(BUNDLED_MODEL).seen
 
-    def load_backbones(self, file: Path | None) -> None:
+    def pretrain(self, file: Path | None) -> None:
         if self.settings.pretrained:
             trunk, imagenet = self._trunk, pretrained(efficientnet.IMAGENET_NAME, file, channels=1)
             trunk.load_state_dict(dict(zip(trunk.state_dict(), imagenet.state_dict().values(), strict=False)))
@@ -98,7 +98,7 @@ class CastGate(Method):
             side, side - 1 if training else side, settings.source_balance, settings.seed, training, settings.view
         )
         placement = partial(Placement, side=settings.size, fit=FAMILIES[self.architecture.family].fit)
-        teacher = partial(_removed, load_weights(BUNDLED_MODEL).network("remove")) if settings.pretrained else None
+        teacher = partial(removed_by, load_weights(BUNDLED_MODEL).network("remove")) if settings.pretrained else None
         simulated, beside_trunk = (settings.simulated_share, settings.trunk_beside_share) if training else (0, 0)
         return GateExamples(table, framing, simulated, beside_trunk, placement, teacher, settings.simulation)
 
@@ -141,8 +141,3 @@ class CastGate(Method):
 def _error_where_known(logits: Tensor, wanted: Tensor) -> Tensor:
     known = ~wanted.isnan()
     return binary_cross_entropy_with_logits(logits, wanted.nan_to_num(), known.float())
-
-
-@torch.no_grad()
-def _removed(network: nn.Module, grey: np.ndarray) -> np.ndarray:
-    return ((network(as_tensor(grey)[None])[0, 0] + 1) / 2).clamp(0, 1).numpy()

@@ -1,18 +1,20 @@
 """Pix2Pix's settings, and the table of the losses that castgan adds to it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, model_validator
 
 from castgan.simulation.settings import Simulates
 from castgan.training.examples.pairs import Mix
-from castgan.training.losses import anchor, critic, detail, perceptual, retention
+from castgan.training.losses import anchor, critic, detail, doubt, metal, perceptual, retention
 from castgan.training.losses.base import Loss, VggSettings
 from castgan.training.settings import GeneratorSettings, joined
 
 FURTHER_LOSSES: tuple[type[Loss], ...] = (
     detail.Detail,
     retention.Retention,
+    metal.Metal,
+    doubt.Doubt,
     anchor.Anchor,
     perceptual.Perceptual,
     critic.Critic,
@@ -38,6 +40,24 @@ class Pix2PixSettings(Simulates, EveryLossesOptions, GeneratorSettings):
     """Share of the casts that are simulated on the fly, over targets with findings drawn in."""
     unchanged_share: float = Field(default=0, ge=0, le=1)
     """Share of the inputs that have no cast and must come back as they are."""
+    real_share: float = Field(default=0, ge=0, le=1)
+    """Share of the casts that are real. Their target is what --init's results for four mirrored copies agree on."""
+    texture_share: float = Field(default=0, ge=0, le=1)
+    """Share of the simulated and real casts that gain texture which is lifted from a real cast."""
+    boneless_share: float = Field(default=0, ge=0, le=1)
+    """Share of the simulated casts that lie on soft tissue alone, where any bone in the result is made up."""
+
+    layer_rate_share: float = Field(default=1, ge=0, le=1)
+    """The share of the learning rate that a guarded generator has outside its guard. 0 trains the guard alone."""
+
+    @model_validator(mode="after")
+    def _can_be_learned(self) -> Self:
+        for loss in self.further_losses:
+            if not set(loss.maps) <= set(self._kind.maps):
+                raise ValueError(f"{loss.name}_weight needs the guarded generator")
+        if self.mix.needs_teacher and not self.crop:
+            raise ValueError("real_share and texture_share need a crop")
+        return self
 
     @property
     def has_discriminator(self) -> bool:
@@ -57,7 +77,8 @@ class Pix2PixSettings(Simulates, EveryLossesOptions, GeneratorSettings):
 
     @property
     def mix(self) -> Mix:
-        return Mix(self.simulated_share, self.unchanged_share, self.further_inputs, min(self.batch_size, EXTRAS_EVERY))
+        shares = {name: getattr(self, name) for name in Mix.SHARES}
+        return Mix(**shares, extras=self.further_inputs, extras_every=min(self.batch_size, EXTRAS_EVERY))
 
     def without_effect(self) -> dict[str, str]:
         idle = super().without_effect()
@@ -65,6 +86,8 @@ class Pix2PixSettings(Simulates, EveryLossesOptions, GeneratorSettings):
         for loss in FURTHER_LOSSES:
             weight = f"{loss.name}_weight"
             idle |= dict.fromkeys(loss.Options.model_fields.keys() - in_use - {weight}, f"{weight} is 0")
+        if not self._kind.maps:
+            idle["layer_rate_share"] = f"the {self.generator} generator has no guard"
         if not self.uses_vgg:
             idle["backbone"] = "no loss reads VGG16"
         if self.dropout and not self._kind.has_dropout:

@@ -1,0 +1,31 @@
+"""A pair on the standard view's scale, which follows from its cast, and now and then under a narrow window."""
+
+import numpy as np
+from numpy.random import Generator
+
+from castgan.imaging.view import BRIGHT_GREY, BRIGHT_PERCENTILE, DARK_GREY, DARK_PERCENTILE
+from castgan.simulation.ranges import Chance, LogUniform, Ranges, Uniform, happens, or_zero
+
+NARROWEST_RANGE = 0.25  # a crop of air alone must not be stretched to white
+
+
+class Windows(Ranges):
+    brightness: LogUniform = LogUniform(0.8, 1.1)
+    """A crop need not hold its image's brightest part."""
+    narrow_chance: Chance = 0.2
+    crushes: Uniform = Uniform(0.05, 0.5)
+    burns: Uniform = Uniform(0, 0.25)
+
+    def draw(self, cast: np.ndarray, bare: np.ndarray, counted: np.ndarray, random: Generator) -> list[np.ndarray]:
+        """The scale follows from the `counted` pixels."""
+        sample = cast[::2, ::2][counted[::2, ::2]]
+        dark, bright = np.percentile(sample if sample.size else cast, [DARK_PERCENTILE, BRIGHT_PERCENTILE]).tolist()
+        span, height = max(bright - dark, NARROWEST_RANGE), self.brightness.draw(random) * (BRIGHT_GREY - DARK_GREY)
+        if not happens(random, self.narrow_chance):
+            return [(DARK_GREY + height * (image - dark) / span).clip(0, 1) for image in (cast, bare)]
+        black = dark + self.crushes.draw(random) * span
+        white = dark + (1 - or_zero(random, self.burns.draw(random))) * span
+        windowed = DARK_GREY + height * ((cast - black) / (white - black)).clip(0, 1)
+        # Without the cast's veil the same window would crush the bones, so the target keeps the whole range below.
+        whole = DARK_GREY + height * ((bare - dark) / (white - dark)).clip(0, 1)
+        return [windowed, np.minimum(whole, windowed)]
