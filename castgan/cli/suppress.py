@@ -32,6 +32,8 @@ class Flags(FolderFlags):
     """From 0, which changes nothing, to 1."""
     report: bool = False
     """Write OUT/report.html, a page for reviewing the results."""
+    maps: Path | None = None
+    """A folder for each result's removed layer and doubt, as float TIFFs."""
 
 
 def run(command: str, arguments: list[str]) -> int:
@@ -48,7 +50,8 @@ def run(command: str, arguments: list[str]) -> int:
         size=flags.size,
     )
     casts = _casts_in(flags.data) if flags.data else None
-    return report(suppress_files(suppressor, flags.source, flags.out, casts, flags.overwrite, flags.report), flags)
+    summary = suppress_files(suppressor, flags.source, flags.out, casts, flags.overwrite, flags.report, flags.maps)
+    return report(summary, flags)
 
 
 def _casts_in(manifest: Path) -> dict[str, str]:

@@ -48,7 +48,7 @@ def real(path: Path | str) -> Path:
 
 
 def list_images(folder: Path, without: Path | None = None) -> Listing:
-    """Walk `folder` through its links, leaving out the subfolder `without`."""
+    """Walk `folder` through its links, leaving out hidden folders and the subfolder `without`."""
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder")
     listing = Listing()
@@ -57,7 +57,7 @@ def list_images(folder: Path, without: Path | None = None) -> Listing:
         here = Path(parent)
         visited.add(real(here))
         subfolders[:] = sorted(
-            name for name in subfolders if real(here / name) not in visited and not name.startswith(".castgan")
+            name for name in subfolders if real(here / name) not in visited and not name.startswith(".")
         )
         images = [here.relative_to(folder) / name for name in sorted(names) if is_image(here / name)]
         listing.images += images

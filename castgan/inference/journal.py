@@ -13,7 +13,7 @@ from castgan.manifests.tables import write_for_people
 from castgan.runs import write_bytes
 
 JOURNAL, TABLE = ".castgan.jsonl", "castgan.csv"
-COLUMNS = ("image", "status", "reason", "cast_probability", "model", "input_sha256", "output_sha256")
+COLUMNS = ("image", "status", "reason", "cast_probability", "model", "input_sha256", "output_sha256", "doubt")
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Entry:
     recipe: str = ""
     """The key of everything besides the input that decides the output."""
     is_inverted: bool = False
+    doubt: float | None = None
 
     @property
     def key(self) -> str:

@@ -13,13 +13,14 @@ from castgan.imaging.radiograph import Radiograph
 from castgan.inference import CODE
 from castgan.inference.content import encoded, treated
 from castgan.inference.journal import TABLE, Entry, Journal, sha256
+from castgan.inference.maps import MapFolder
 from castgan.inference.outcome import Outcome
 from castgan.keys import key
 from castgan.pipeline import each_image, failing_alone
 from castgan.progress import console
 from castgan.review.page import Review
 
-ON_PAGE = ("image", "status", "reason", "cast_probability", "key")
+ON_PAGE = ("image", "status", "reason", "cast_probability", "doubt", "key")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class Job:
 
     def entry(self, content: bytes, outcome: Outcome, output: bytes) -> Entry:
         described = outcome.status, outcome.reason, outcome.cast_probability, outcome.model
-        return Entry(self.name, *described, sha256(content), sha256(output), self.key, outcome.is_inverted)
+        digests = sha256(content), sha256(output), self.key
+        return Entry(self.name, *described, *digests, outcome.is_inverted, outcome.doubt_score)
 
 
 @dataclass
@@ -75,7 +77,7 @@ class _Loaded:
         return entry, output
 
 
-def mirror_file(job: Job, folder: Path, overwrite: bool) -> Summary:
+def mirror_file(job: Job, folder: Path, overwrite: bool, maps: MapFolder | None = None) -> Summary:
     """One file, with no journal beside it."""
     _protect_inputs([job], folder)
     destination = folder / job.name
@@ -87,12 +89,21 @@ def mirror_file(job: Job, folder: Path, overwrite: bool) -> Summary:
         return Summary([_failure(job, error)])
     if destination.exists() and not overwrite and destination.read_bytes() != output:
         raise UsageError(f"{destination} exists, and is not this result: give --overwrite to replace it")
+    entry = job.entry(content, outcome, output)
+    if maps:
+        maps.write(entry, outcome)
     runs.write_bytes(destination, output)
-    return Summary([job.entry(content, outcome, output)])
+    return Summary([entry])
 
 
 def mirror_folder(
-    jobs: list[Job], folder: Path, overwrite: bool, on_gpu: bool, outdated: tuple[str, ...] = (), report: bool = False
+    jobs: list[Job],
+    folder: Path,
+    overwrite: bool,
+    on_gpu: bool,
+    outdated: tuple[str, ...] = (),
+    report: bool = False,
+    maps: MapFolder | None = None,
 ) -> Summary:
     """`outdated` names tables that stop being true once the first file is replaced."""
     _protect_inputs(jobs, folder)
@@ -108,7 +119,8 @@ def mirror_folder(
 
         def read(job: Job) -> _Loaded | Entry:
             content, earlier = _read(job), journal.maker_of(job.name)
-            if earlier and not overwrite and (earlier.input_sha256, earlier.recipe) == (sha256(content), job.key):
+            is_current = earlier and (earlier.input_sha256, earlier.recipe) == (sha256(content), job.key)
+            if earlier and is_current and not overwrite and (not maps or maps.is_current(earlier)):
                 if report and not review.has(earlier.key):
                     before, after = decode(content), None
                     if earlier.output_sha256 != earlier.input_sha256:
@@ -127,6 +139,8 @@ def mirror_folder(
             if isinstance(computed, Entry):
                 return computed
             entry, output = computed[0].result(computed[1], review if report else None)
+            if maps:
+                maps.write(entry, computed[1])
             journal.add(entry)
             runs.write_bytes(folder / entry.image, output)
             return entry
@@ -135,6 +149,8 @@ def mirror_folder(
             is_wrong = isinstance(result, ImageError) and not isinstance(result, PassingError)
             if is_wrong and journal.maker_of(job.name):
                 (folder / job.name).unlink()  # or an earlier result would pass for this input's
+            if is_wrong and maps:
+                maps.remove(job.name)
             entries.append(_failure(job, result) if isinstance(result, ImageError) else result)
         journal.close(entries)
         if report:

@@ -8,6 +8,7 @@ from pathlib import Path
 from castgan.errors import UsageError
 from castgan.imaging.folders import Listing, has_image_suffix, is_image, list_images, real
 from castgan.inference.journal import JOURNAL, Journal
+from castgan.inference.maps import MapFolder
 from castgan.inference.mirror import Job, Summary, mirror_file, mirror_folder
 from castgan.inference.suppressor import Suppressor
 
@@ -19,6 +20,7 @@ def suppress_files(
     casts: Mapping[str, str] | None = None,
     overwrite: bool = False,
     report: bool = False,
+    maps: Path | None = None,
 ) -> Summary:
     """`casts` holds a manifest's `cast` for each image. For those that it leaves open, the gate chooses."""
     flags = {real(image): flag for image, flag in (casts or {}).items()}
@@ -29,21 +31,25 @@ def suppress_files(
 
     if not source.exists():
         raise UsageError(f"{source} does not exist")
+    if maps and (real(maps) == real(out) or maps.is_file()):
+        raise UsageError("--maps needs a folder of its own, such as OUT/maps")
+    for folder in filter(None, (out, maps)) if source.is_dir() else ():
+        _refuse_among_inputs(folder, source)
+    map_folder = MapFolder(maps, overwrite) if maps else None
     if source.is_file() and has_image_suffix(out) and not out.is_dir():
         if report:
             raise UsageError("--report needs a folder as OUT")
-        return mirror_file(job(source, out.name), out.parent, overwrite)
+        return mirror_file(job(source, out.name), out.parent, overwrite, map_folder)
     if out.is_file():
         raise UsageError(f"{out} is a file, and OUT must be a folder here")
-    mirror = partial(mirror_folder, folder=out, overwrite=overwrite, on_gpu=suppressor.model.on_gpu, report=report)
+    mirror = partial(
+        mirror_folder, folder=out, overwrite=overwrite, on_gpu=suppressor.model.on_gpu, report=report, maps=map_folder
+    )
     if source.is_file():
         if not is_image(source):
             raise UsageError(f"{source} is not a PNG, TIFF, JPEG or DICOM image")
         return mirror([job(source, source.name)])
 
-    holds_inputs = out.is_dir() and not (out / JOURNAL).exists() and list_images(out).images
-    if real(out) == real(source) or (holds_inputs and real(out).is_relative_to(real(source))):
-        raise UsageError(f"{out} holds input images, which could be overwritten: choose another OUT")
     listing = list_images(source, without=out)
     earlier = _earlier_results(source, listing.images)
     listing = Listing([name for name in listing.images if name not in earlier], listing.other_files + len(earlier))
@@ -53,6 +59,12 @@ def suppress_files(
         raise UsageError(f"the manifest gives a cast value for none of the images in {source}")
     summary = mirror([job(source / name, name.as_posix()) for name in listing.images])
     return replace(summary, other_files=listing.other_files)
+
+
+def _refuse_among_inputs(folder: Path, source: Path) -> None:
+    holds_inputs = folder.is_dir() and not (folder / JOURNAL).exists() and list_images(folder).images
+    if real(folder) == real(source) or (holds_inputs and real(folder).is_relative_to(real(source))):
+        raise UsageError(f"{folder} holds input images, which could be overwritten: choose another folder")
 
 
 def _earlier_results(source: Path, names: list[Path]) -> set[Path]:
