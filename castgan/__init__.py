@@ -2,18 +2,32 @@
 
 import os
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from castgan.imaging.view import standard_view
+    from castgan.inference.objects import Result
+    from castgan.inference.suppressor import Suppressor
+    from castgan.simulation.augmenting import add_cast
+    from castgan.simulation.transform import RandomCast
 
 __version__ = "0.1.0"
+__all__ = ["RandomCast", "Result", "Suppressor", "add_cast", "standard_view"]
 
 # Otherwise albumentations contacts PyPI when it is imported.
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
+_MODULES = {
+    "RandomCast": "simulation.transform",
+    "Result": "inference.objects",
+    "Suppressor": "inference.suppressor",
+    "add_cast": "simulation.augmenting",
+    "standard_view": "imaging.view",
+}
+
 
 def __getattr__(name: str) -> Any:
-    # Lazy, so that `castgan --help` does not wait for torch.
-    if name == "Suppressor":
-        return import_module("castgan.inference.suppressor").Suppressor
-    if name == "standard_view":
-        return import_module("castgan.imaging.view").standard_view
-    raise AttributeError(f"module 'castgan' has no attribute {name!r}")
+    # Lazy, so that `castgan --help` waits for no library.
+    if name not in _MODULES:
+        raise AttributeError(f"module 'castgan' has no attribute {name!r}")
+    return getattr(import_module(f"castgan.{_MODULES[name]}"), name)

@@ -12,6 +12,7 @@ from castgan.bench import plain
 from castgan.bench.clock import WARMUP_STEPS, mean_seconds, peak_gb, seconds
 from castgan.imaging.files import read_image
 from castgan.imaging.preparation import as_channel
+from castgan.inference.mirror import Outputs
 from castgan.inference.suppression import suppress_files
 from castgan.inference.suppressor import Suppressor
 from castgan.manifests.manifest import complete
@@ -45,8 +46,8 @@ def castgan_folder(
     keep_freed_memory()
     suppressor, files = Suppressor(model, gate=gate, device=device_name), sorted(folder.iterdir())
     with TemporaryDirectory() as out:
-        suppress_files(suppressor, files[0], Path(out, "warm-up"), report=report)
-        taken = seconds(lambda: suppress_files(suppressor, folder, Path(out, "timed"), report=report))
+        suppress_files(suppressor, files[0], Path(out, "warm-up"), Outputs(report=report))
+        taken = seconds(lambda: suppress_files(suppressor, folder, Path(out, "timed"), Outputs(report=report)))
     return taken / len(files), peak_gb()
 
 

@@ -15,7 +15,7 @@ from castgan.errors import ImageError
 from castgan.imaging import codecs
 from castgan.imaging.greyscale import Greyscale
 from castgan.imaging.hidden import is_padding, off_padding, shutter_opening
-from castgan.imaging.radiograph import Radiograph, Spacing, require_within_limit
+from castgan.imaging.radiograph import SUPPRESSED_TITLE, Radiograph, Spacing, require_within_limit
 
 RADIOGRAPH_CLASSES = (
     uid.ComputedRadiographyImageStorage,
@@ -27,7 +27,6 @@ RADIOGRAPH_CLASSES = (
     uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
 )
 RADIOGRAPH_MODALITIES = ("CR", "DX", "RG", "DR", "SC", "OT", "")
-SUPPRESSED_TITLE = "Cast suppressed by castgan"
 
 warnings.filterwarnings("ignore", module="pydicom")  # it quotes the values of tags, which can be a patient's
 for syntax in codecs.SYNTAXES:

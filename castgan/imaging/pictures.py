@@ -27,6 +27,7 @@ TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -
 TIFF_UNITS = {2: "inch", 3: "cm"}
 METRES = {"inch": 0.0254, "cm": 0.01, "mm": 0.001}
 PNG_HEADER_BYTES = 33
+OWN_NOTE = re.compile(r"Cast \w+ by castgan [\w.]+ Not the original image\.")
 
 # castgan applies its own limit, and damage is reported as an error.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -49,9 +50,9 @@ def decode_picture(content: bytes) -> Radiograph:
             return _decode_tiff(content)
         _open(io.BytesIO(content)).verify()
         image = _open(io.BytesIO(content))
-        return _upright(
-            Radiograph(_pixels(image, content), spacing=_spacing(image)), image.getexif().get(Tag.Orientation)
-        )
+        note = _own_note(image.info.get("Comment") or image.info.get("comment"))
+        picture = Radiograph(_pixels(image, content), spacing=_spacing(image), note=note)
+        return _upright(picture, image.getexif().get(Tag.Orientation))
 
 
 def suffix_of(content: bytes) -> str:
@@ -65,7 +66,7 @@ def encode(image: Radiograph, suffix: str) -> bytes:
     if pixels.shape[2] == 2:
         pixels = pixels[..., [0, 0, 0, 1]]
     encoder = _as_png if suffix == ".png" else _as_jpeg if suffix in JPEG_SUFFIXES else _as_tiff
-    return encoder(pixels[..., 0] if pixels.shape[2] == 1 else pixels, image.spacing)
+    return encoder(pixels[..., 0] if pixels.shape[2] == 1 else pixels, image.spacing, image.note)
 
 
 @contextmanager
@@ -106,6 +107,12 @@ def _spacing(image: Image.Image) -> Spacing | None:
     return Spacing((float(dpi[0]), float(dpi[1])), "inch") if dpi and min(dpi) > 0 else None
 
 
+def _own_note(comment: object) -> str:
+    """No other comment is carried along, since it could name the patient."""
+    found = OWN_NOTE.search(str(comment))
+    return found[0] if found else ""
+
+
 def _upright(image: Radiograph, orientation: object) -> Radiograph:
     if orientation not in list(TURNS):
         return image
@@ -141,7 +148,7 @@ def _decode_tiff(content: bytes) -> Radiograph:
         return Radiograph(_pixels(picture, content), spacing=spacing)  # Pillow turns a TIFF itself
     pixels = page.asarray()
     pixels = np.moveaxis(pixels, 0, -1) if page.axes.startswith("S") else pixels
-    image = replace(_in_any_range(pixels), spacing=spacing)
+    image = replace(_in_any_range(pixels), spacing=spacing, note=_own_note(page.software))
     if page.photometric == kinds.MINISWHITE:
         image = replace(image, pixels=(image.white + image.black - pixels).astype(pixels.dtype))
     return _upright(image, page.tags.valueof("Orientation"))
@@ -164,28 +171,28 @@ def _tiff_spacing(page: tifffile.TiffPage) -> Spacing | None:
     return Spacing(page.resolution, TIFF_UNITS.get(page.resolutionunit) or (imagej[1] if imagej else ""))
 
 
-def _as_png(pixels: np.ndarray, spacing: Spacing | None) -> bytes:
-    """OpenCV encodes, because it writes 16 bits many times faster than Pillow. It cannot write the spacing."""
+def _as_png(pixels: np.ndarray, spacing: Spacing | None, note: str) -> bytes:
+    """OpenCV encodes, because it writes 16 bits many times faster than Pillow. It writes no metadata."""
     if pixels.dtype not in (np.uint8, np.uint16):
         raise ImageError(f"PNG cannot hold {pixels.dtype} pixels: write TIFF")
     in_bgr = pixels[..., [2, 1, 0, 3][: pixels.shape[2]]] if pixels.ndim == 3 else pixels
     content = cv2.imencode(".png", np.ascontiguousarray(in_bgr))[1].tobytes()
-    if not (per_metre := _pixels_in(spacing, metres=1)):
-        return content
-    body = b"pHYs" + struct.pack(">IIB", *per_metre, 1)
-    chunk = struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
-    return content[:PNG_HEADER_BYTES] + chunk + content[PNG_HEADER_BYTES:]
+    bodies = [b"tEXtComment\0" + note.encode()] if note else []
+    if per_metre := _pixels_in(spacing, metres=1):
+        bodies.append(b"pHYs" + struct.pack(">IIB", *per_metre, 1))
+    chunks = (struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body)) for body in bodies)
+    return content[:PNG_HEADER_BYTES] + b"".join(chunks) + content[PNG_HEADER_BYTES:]
 
 
-def _as_jpeg(pixels: np.ndarray, spacing: Spacing | None) -> bytes:
+def _as_jpeg(pixels: np.ndarray, spacing: Spacing | None, note: str) -> bytes:
     if pixels.dtype != np.uint8:
         raise ImageError(f"JPEG cannot hold {pixels.dtype} pixels: write PNG or TIFF")
     picture, dpi = Image.fromarray(pixels[..., :3] if pixels.ndim == 3 else pixels), _pixels_in(spacing, METRES["inch"])
-    picture.save(file := io.BytesIO(), "JPEG", quality=100, dpi=dpi or (0, 0))
+    picture.save(file := io.BytesIO(), "JPEG", quality=100, dpi=dpi or (0, 0), comment=note or None)
     return file.getvalue()
 
 
-def _as_tiff(pixels: np.ndarray, spacing: Spacing | None) -> bytes:
+def _as_tiff(pixels: np.ndarray, spacing: Spacing | None, note: str) -> bytes:
     """Uncompressed, which every reader opens."""
     unit = spacing.unit if spacing else ""
     tifffile.imwrite(
@@ -195,6 +202,7 @@ def _as_tiff(pixels: np.ndarray, spacing: Spacing | None) -> bytes:
         resolution=spacing.per_unit if spacing else None,
         resolutionunit={name: code for code, name in TIFF_UNITS.items()}.get(unit, 1),
         description=f"ImageJ=1.11a\nunit={unit}\n" if unit and unit not in TIFF_UNITS.values() else None,
+        software=note or False,
         metadata=None,
     )
     return file.getvalue()

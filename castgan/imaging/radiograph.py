@@ -10,6 +10,7 @@ import numpy as np
 from castgan.errors import ImageError
 
 MAX_MEGAPIXELS = 100
+SUPPRESSED_TITLE = "Cast suppressed by castgan"
 SAMPLES_ALONG_SIDE = 256
 FAINTEST_TINT = 0.01  # of white
 
@@ -32,6 +33,8 @@ class Radiograph:
     """With this, the pixels may have any range."""
     black: float = 0
     spacing: Spacing | None = None
+    note: str = ""
+    """What a picture file says that castgan has done to it."""
 
     def __post_init__(self) -> None:
         pixels = self.pixels
@@ -60,7 +63,7 @@ class Radiograph:
     @property
     def is_suppressed(self) -> bool:
         """Whether the file says that castgan has removed its cast."""
-        return False
+        return self.note.startswith(SUPPRESSED_TITLE)
 
     @property
     def is_unprocessed(self) -> bool:

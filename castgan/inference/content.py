@@ -1,7 +1,9 @@
 """From a file's bytes to its result's bytes. A source of images needs nothing else of castgan."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from castgan import __version__
 from castgan.imaging.files import decode, is_dicom
 from castgan.imaging.pictures import encode, suffix_of
 from castgan.imaging.radiograph import Radiograph
@@ -18,6 +20,9 @@ def treated(
 
 
 def encoded(content: bytes, changed: Radiograph, outcome: Outcome, recipe: str, suffix: str = "") -> bytes:
+    what = f"Cast {outcome.status}"
+    if outcome.change is not None:
+        changed = replace(changed, note=f"{what} by castgan {__version__}. Not the original image.")
     if suffix:
         return encode(changed, suffix)
     if outcome.change is None:
@@ -25,5 +30,5 @@ def encoded(content: bytes, changed: Radiograph, outcome: Outcome, recipe: str, 
     if is_dicom(content):
         from castgan.imaging.derived import Derivation, encode_derived  # pydicom would slow every start
 
-        return encode_derived(changed, Derivation(f"Cast {outcome.status}", recipe.strip()))  # type: ignore[arg-type]
+        return encode_derived(changed, Derivation(what, recipe.strip()))  # type: ignore[arg-type]
     return encode(changed, suffix_of(content))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from castgan import runs
 from castgan.errors import ImageError, PassingError, UsageError
@@ -43,10 +44,23 @@ class Job:
         is_same = suffix == self.source.suffix.lower() or (is_dicom(content) and suffix in DICOM_SUFFIXES)
         return "" if is_same else suffix
 
-    def entry(self, content: bytes, outcome: Outcome, output: bytes) -> Entry:
+    def entry(self, content: bytes, outcome: Outcome, output: bytes | None) -> Entry:
         described = outcome.status, outcome.reason, outcome.cast_probability, outcome.model
-        digests = sha256(content), sha256(output), self.key
+        digests = sha256(content), "" if output is None else sha256(output), self.key
         return Entry(self.name, *described, *digests, outcome.is_inverted, outcome.doubt_score)
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What to write, and what it may replace."""
+
+    overwrite: bool = False
+    only_changed: bool = False
+    report: bool = False
+    maps: Path | None = None
+
+    def map_folder(self) -> MapFolder | None:
+        return MapFolder(self.maps, self.overwrite) if self.maps else None
 
 
 @dataclass
@@ -60,24 +74,13 @@ class Summary:
         return [entry for entry in self.entries if entry.status == "failed"]
 
 
-@dataclass(frozen=True)
-class _Loaded:
+class _Loaded(NamedTuple):
     job: Job
     content: bytes
     image: Radiograph
 
-    def result(self, outcome: Outcome, review: Review | None) -> tuple[Entry, bytes]:
-        changed = outcome.applied_to(self.image)
-        output = encoded(self.content, changed, outcome, self.job.recipe, self.job.conversion(self.content))
-        entry = self.job.entry(self.content, outcome, output)
-        if review:
-            review.add(
-                entry.key, self.image.grey(), None if outcome.change is None else changed.grey(), entry.is_inverted
-            )
-        return entry, output
 
-
-def mirror_file(job: Job, folder: Path, overwrite: bool, maps: MapFolder | None = None) -> Summary:
+def mirror_file(job: Job, folder: Path, outputs: Outputs) -> Summary:
     """One file, with no journal beside it."""
     _protect_inputs([job], folder)
     destination = folder / job.name
@@ -87,75 +90,105 @@ def mirror_file(job: Job, folder: Path, overwrite: bool, maps: MapFolder | None 
             outcome, output = treated(content, job.treat, job.recipe, job.conversion(content))
     except ImageError as error:
         return Summary([_failure(job, error)])
-    if destination.exists() and not overwrite and destination.read_bytes() != output:
+    if destination.exists() and not outputs.overwrite and destination.read_bytes() != output:
         raise UsageError(f"{destination} exists, and is not this result: give --overwrite to replace it")
-    entry = job.entry(content, outcome, output)
-    if maps:
+    is_wanted = outcome.change is not None or not outputs.only_changed
+    entry = job.entry(content, outcome, output if is_wanted else None)
+    if maps := outputs.map_folder():
         maps.write(entry, outcome)
-    runs.write_bytes(destination, output)
+    if is_wanted:
+        runs.write_bytes(destination, output)
+    else:
+        destination.unlink(missing_ok=True)
     return Summary([entry])
 
 
 def mirror_folder(
-    jobs: list[Job],
-    folder: Path,
-    overwrite: bool,
-    on_gpu: bool,
-    outdated: tuple[str, ...] = (),
-    report: bool = False,
-    maps: MapFolder | None = None,
+    jobs: list[Job], folder: Path, outputs: Outputs, on_gpu: bool, outdated: tuple[str, ...] = ()
 ) -> Summary:
     """`outdated` names tables that stop being true once the first file is replaced."""
     _protect_inputs(jobs, folder)
     entries: list[Entry] = []
-    current: list[Entry] = []
     with runs.locked(folder):
-        journal, review = Journal(folder), Review(folder)
-        review.withdraw()
-        if report and review.page.exists() and not overwrite:
-            raise UsageError(f"{review.page} exists, and is not a review page: give --overwrite to replace it")
+        mirror = _Mirror(folder, outputs)
         for name in (TABLE, *outdated):
             (folder / name).unlink(missing_ok=True)
-
-        def read(job: Job) -> _Loaded | Entry:
-            content, earlier = _read(job), journal.maker_of(job.name)
-            is_current = earlier and (earlier.input_sha256, earlier.recipe) == (sha256(content), job.key)
-            if earlier and is_current and not overwrite and (not maps or maps.is_current(earlier)):
-                if report and not review.has(earlier.key):
-                    before, after = decode(content), None
-                    if earlier.output_sha256 != earlier.input_sha256:
-                        after = on_one_scale(before, read_image(folder / job.name), first_decides=True)[1].grey()
-                    review.add(earlier.key, before.grey(), after, earlier.is_inverted)
-                current.append(earlier)
-                return earlier
-            if not earlier and not overwrite and (folder / job.name).exists():
-                raise ImageError("its output exists, and is not as castgan left it: give --overwrite to replace it")
-            return _Loaded(job, content, decode(content))
-
-        def compute(loaded: _Loaded | Entry) -> tuple[_Loaded, Outcome] | Entry:
-            return loaded if isinstance(loaded, Entry) else (loaded, loaded.job.treat(loaded.image))
-
-        def write(computed: tuple[_Loaded, Outcome] | Entry) -> Entry:
-            if isinstance(computed, Entry):
-                return computed
-            entry, output = computed[0].result(computed[1], review if report else None)
-            if maps:
-                maps.write(entry, computed[1])
-            journal.add(entry)
-            runs.write_bytes(folder / entry.image, output)
-            return entry
-
-        for job, result in each_image(jobs, read, compute, write, on_gpu, name_faults=False):
-            is_wrong = isinstance(result, ImageError) and not isinstance(result, PassingError)
-            if is_wrong and journal.maker_of(job.name):
-                (folder / job.name).unlink()  # or an earlier result would pass for this input's
-            if is_wrong and maps:
-                maps.remove(job.name)
+        for job, result in each_image(jobs, mirror.read, _compute, mirror.write, on_gpu, name_faults=False):
+            if isinstance(result, ImageError) and not isinstance(result, PassingError):
+                mirror.withdraw(job.name)  # or an earlier result would pass for this input's
             entries.append(_failure(job, result) if isinstance(result, ImageError) else result)
-        journal.close(entries)
-        if report:
-            review.close([{name: getattr(entry, name) for name in ON_PAGE} for entry in entries])
-    return Summary(entries, already_done=len(current))
+        mirror.close(entries)
+    return Summary(entries, already_done=len(mirror.current))
+
+
+class _Mirror:
+    """One run's steps. An entry that is already done passes through them as it is."""
+
+    def __init__(self, folder: Path, outputs: Outputs) -> None:
+        self.folder, self.outputs, self.maps = folder, outputs, outputs.map_folder()
+        self.journal, self.review = Journal(folder), Review(folder)
+        self.current: list[Entry] = []
+        self.review.withdraw()
+        if outputs.report and self.review.page.exists() and not outputs.overwrite:
+            raise UsageError(f"{self.review.page} exists, and is not a review page: give --overwrite to replace it")
+
+    def read(self, job: Job) -> _Loaded | Entry:
+        content, earlier = _read(job), self.journal.maker_of(job.name)
+        if earlier and self._is_current(earlier, job, content):
+            if self.outputs.report and not self.review.has(earlier.key):
+                self._review_again(earlier, decode(content))
+            self.current.append(earlier)
+            return earlier
+        if not earlier and not self.outputs.overwrite and (self.folder / job.name).exists():
+            raise ImageError("its output exists, and is not as castgan left it: give --overwrite to replace it")
+        return _Loaded(job, content, decode(content))
+
+    def write(self, computed: tuple[_Loaded, Outcome] | Entry) -> Entry:
+        if isinstance(computed, Entry):
+            return computed
+        (job, content, image), outcome = computed
+        changed, output = outcome.applied_to(image), None
+        if changed is not image or not self.outputs.only_changed:
+            output = encoded(content, changed, outcome, job.recipe, job.conversion(content))
+        entry = job.entry(content, outcome, output)
+        if self.outputs.report:
+            self.review.add(entry.key, image.grey(), None if changed is image else changed.grey(), entry.is_inverted)
+        if output is None:
+            self.withdraw(job.name)
+            return entry
+        if self.maps:
+            self.maps.write(entry, outcome)
+        self.journal.add(entry)
+        runs.write_bytes(self.folder / entry.image, output)
+        return entry
+
+    def withdraw(self, name: str) -> None:
+        if self.journal.maker_of(name):
+            (self.folder / name).unlink()
+        if self.maps:
+            self.maps.remove(name)
+
+    def close(self, entries: list[Entry]) -> None:
+        self.journal.close(entries)
+        if self.outputs.report:
+            self.review.close([{name: getattr(entry, name) for name in ON_PAGE} for entry in entries])
+
+    def _is_current(self, earlier: Entry, job: Job, content: bytes) -> bool:
+        if self.outputs.overwrite or (earlier.input_sha256, earlier.recipe) != (sha256(content), job.key):
+            return False
+        if self.outputs.only_changed and earlier.output_sha256 == earlier.input_sha256:
+            return False
+        return not self.maps or self.maps.is_current(earlier)
+
+    def _review_again(self, entry: Entry, before: Radiograph) -> None:
+        after = None
+        if entry.output_sha256 != entry.input_sha256:
+            after = on_one_scale(before, read_image(self.folder / entry.image), first_decides=True)[1].grey()
+        self.review.add(entry.key, before.grey(), after, entry.is_inverted)
+
+
+def _compute(loaded: _Loaded | Entry) -> tuple[_Loaded, Outcome] | Entry:
+    return loaded if isinstance(loaded, Entry) else (loaded, loaded.job.treat(loaded.image))
 
 
 def _protect_inputs(jobs: list[Job], folder: Path) -> None:

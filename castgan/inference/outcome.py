@@ -22,6 +22,8 @@ class Outcome:
     doubt: np.ndarray | None = None
     """The likely error of each changed pixel, on the scale of `change`."""
     doubt_score: float | None = None
+    notice: np.ndarray | None = None
+    """Letters to add after the change."""
 
     @property
     def removed(self) -> np.ndarray | None:
@@ -29,4 +31,7 @@ class Outcome:
         return None if self.change is None else self.change if self.is_inverted else -self.change
 
     def applied_to(self, image: Radiograph) -> Radiograph:
-        return image if self.change is None else image.changed_by(self.change, self.windowed)
+        if self.change is None:
+            return image
+        changed = image.changed_by(self.change, self.windowed)
+        return changed if self.notice is None else changed.changed_by(self.notice, windowed=False)

@@ -8,8 +8,7 @@ from pathlib import Path
 from castgan.errors import UsageError
 from castgan.imaging.folders import Listing, has_image_suffix, is_image, list_images, real
 from castgan.inference.journal import JOURNAL, Journal
-from castgan.inference.maps import MapFolder
-from castgan.inference.mirror import Job, Summary, mirror_file, mirror_folder
+from castgan.inference.mirror import Job, Outputs, Summary, mirror_file, mirror_folder
 from castgan.inference.suppressor import Suppressor
 
 
@@ -17,12 +16,11 @@ def suppress_files(
     suppressor: Suppressor,
     source: Path,
     out: Path,
+    outputs: Outputs = Outputs(),  # noqa: B008 (frozen)
     casts: Mapping[str, str] | None = None,
-    overwrite: bool = False,
-    report: bool = False,
-    maps: Path | None = None,
+    names: list[Path] | None = None,
 ) -> Summary:
-    """`casts` holds a manifest's `cast` for each image. For those that it leaves open, the gate chooses."""
+    """`casts` holds a manifest's `cast` for each image, and `names` the images to take from the folder `source`."""
     flags = {real(image): flag for image, flag in (casts or {}).items()}
 
     def job(path: Path, name: str) -> Job:
@@ -31,40 +29,42 @@ def suppress_files(
 
     if not source.exists():
         raise UsageError(f"{source} does not exist")
-    if maps and (real(maps) == real(out) or maps.is_file()):
+    if outputs.maps and (real(outputs.maps) == real(out) or outputs.maps.is_file()):
         raise UsageError("--maps needs a folder of its own, such as OUT/maps")
-    for folder in filter(None, (out, maps)) if source.is_dir() else ():
-        _refuse_among_inputs(folder, source)
-    map_folder = MapFolder(maps, overwrite) if maps else None
     if source.is_file() and has_image_suffix(out) and not out.is_dir():
-        if report:
+        if outputs.report:
             raise UsageError("--report needs a folder as OUT")
-        return mirror_file(job(source, out.name), out.parent, overwrite, map_folder)
+        return mirror_file(job(source, out.name), out.parent, outputs)
     if out.is_file():
         raise UsageError(f"{out} is a file, and OUT must be a folder here")
-    mirror = partial(
-        mirror_folder, folder=out, overwrite=overwrite, on_gpu=suppressor.model.on_gpu, report=report, maps=map_folder
-    )
+    mirror = partial(mirror_folder, folder=out, outputs=outputs, on_gpu=suppressor.model.on_gpu)
     if source.is_file():
         if not is_image(source):
             raise UsageError(f"{source} is not a PNG, TIFF, JPEG or DICOM image")
         return mirror([job(source, source.name)])
 
-    listing = list_images(source, without=out)
-    earlier = _earlier_results(source, listing.images)
-    listing = Listing([name for name in listing.images if name not in earlier], listing.other_files + len(earlier))
-    if not listing.images:
-        raise UsageError(f"there are no PNG, TIFF, JPEG or DICOM images in {source}")
+    _refuse_among_inputs(out, source, "OUT")
+    if outputs.maps:
+        _refuse_among_inputs(outputs.maps, source, "--maps")
+    listing = Listing(names) if names else _inputs_in(source, out)
     if casts is not None and not any(flags.get(real(source / name)) for name in listing.images):
         raise UsageError(f"the manifest gives a cast value for none of the images in {source}")
     summary = mirror([job(source / name, name.as_posix()) for name in listing.images])
     return replace(summary, other_files=listing.other_files)
 
 
-def _refuse_among_inputs(folder: Path, source: Path) -> None:
+def _inputs_in(source: Path, out: Path) -> Listing:
+    listing = list_images(source, without=out)
+    earlier = _earlier_results(source, listing.images)
+    if len(earlier) == len(listing.images):
+        raise UsageError(f"there are no PNG, TIFF, JPEG or DICOM images in {source}")
+    return Listing([name for name in listing.images if name not in earlier], listing.other_files + len(earlier))
+
+
+def _refuse_among_inputs(folder: Path, source: Path, flag: str) -> None:
     holds_inputs = folder.is_dir() and not (folder / JOURNAL).exists() and list_images(folder).images
     if real(folder) == real(source) or (holds_inputs and real(folder).is_relative_to(real(source))):
-        raise UsageError(f"{folder} holds input images, which could be overwritten: choose another folder")
+        raise UsageError(f"{folder} holds input images, which could be overwritten: choose another {flag}")
 
 
 def _earlier_results(source: Path, names: list[Path]) -> set[Path]:

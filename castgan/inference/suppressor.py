@@ -1,20 +1,24 @@
-"""Remove the cast from an array."""
+"""Decide what to do with one image, and remove its cast."""
 
 from dataclasses import replace
 from os import PathLike
+from typing import Any
 
 import numpy as np
 
 from castgan.bundled import BUNDLED_GATE, BUNDLED_MODEL, or_bundled
 from castgan.errors import UsageError
+from castgan.imaging.notice import notice_for
 from castgan.imaging.radiograph import Radiograph, sampled
 from castgan.imaging.view import view_of
 from castgan.inference import CODE
 from castgan.inference.check import check
+from castgan.inference.objects import Result, result_for, suppressed
 from castgan.inference.outcome import Outcome
 from castgan.inference.screening import reason_to_leave
 from castgan.inference.sighting import SURE_OF_CAST, SURE_OF_NONE, SURE_OF_TRUNK, Sighting
 from castgan.keys import file_digest, key
+from castgan.pipeline import GPU_THREADS
 from castgan.settings import Precision
 
 DOUBT_PERCENTILE = 99
@@ -22,7 +26,7 @@ OUT_OF_SCOPE = Outcome("declined", "it seems to show a trunk, pelvis or head, an
 
 
 class Suppressor:
-    """`Suppressor()(array)` returns a new array of the same shape and type, without its cast.
+    """`Suppressor()(source)` returns an array, tensor, batch or DICOM data set like `source`, without its cast.
 
     Args:
         model: A weights file, a run folder, or a `*_net_G*.pth` of pytorch-CycleGAN-and-pix2pix.
@@ -31,6 +35,7 @@ class Suppressor:
         device: "auto", "cpu", "cuda", "cuda:1" and so on. Calls from several threads can share "cuda:0,cuda:1".
         precision: "auto" is the fastest that the device has in hardware.
         size: The side at which the network sees an image, if not the one that it was trained at.
+        label: Burn a notice into a free margin of each changed image.
     """
 
     def __init__(
@@ -42,6 +47,7 @@ class Suppressor:
         device: str = "auto",
         precision: Precision = "auto",
         size: int | None = None,
+        label: bool = False,
     ) -> None:
         # Here, so that the package loads without torch.
         from castgan.inference.gate import Gate
@@ -53,14 +59,16 @@ class Suppressor:
         self.gate = Gate(or_bundled(gate, BUNDLED_GATE), device)  # it also finds inverted images
         is_bundled = self.gate.digest == file_digest(BUNDLED_GATE)
         self.checker = (self.gate if is_bundled else Gate(BUNDLED_GATE, device)) if self.model.is_checked else None
-        self.strength, self.sends_all = strength, gate is None
+        self.strength, self.sends_all, self.label = strength, gate is None, label
         gates = dict.fromkeys(each.digest for each in (self.gate, self.checker) if each)
-        self.recipe = f"{self.model.recipe} {strength} {' '.join(gates)} {self.sends_all}"
+        self.recipe = f"{self.model.recipe} {strength} {' '.join(gates)} {self.sends_all}{' labelled' * label}"
 
-    def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        image = Radiograph(np.asarray(pixels))
-        changed = self.treat(image).applied_to(image)
-        return image.pixels.copy() if changed is image else changed.pixels
+    def __call__(self, source: Any) -> Any:
+        return suppressed(source, self.treat, self.recipe, GPU_THREADS if self.model.on_gpu else 1)
+
+    def run(self, source: Any) -> Result:
+        """For one image, also from a path: its pixels, what was done and why, the removed layer and the doubt."""
+        return result_for(source, self.treat)
 
     @property
     def seen(self) -> frozenset[int]:
@@ -116,6 +124,10 @@ class Suppressor:
             reason += "; the image is inverted, and stays so"
         change, windowed = self.strength * view.change_for(result), self.model.view == "shown"
         outcome = Outcome("suppressed", reason, change, None, self.model.digest, is_inverted, windowed)
+        if self.label:
+            outcome = replace(outcome, notice=notice_for(outcome.applied_to(image), is_inverted))
+            if outcome.notice is None:
+                return Outcome("declined", "it has no free margin for the label")
         if doubt is None:
             return outcome
         doubt = np.where(result == view.grey, 0, self.strength * doubt)  # what is left as it was is no guess

@@ -10,7 +10,7 @@ from castgan.errors import UsageError
 from castgan.imaging.folders import without_image_suffix
 from castgan.imaging.radiograph import Radiograph
 from castgan.inference import CODE
-from castgan.inference.mirror import Job, Summary, mirror_folder
+from castgan.inference.mirror import Job, Outputs, Summary, mirror_folder
 from castgan.inference.outcome import Outcome
 from castgan.inference.translator import Translator
 from castgan.keys import key
@@ -54,7 +54,7 @@ def synthesize_pairs(
         for name in names
     ]
     # Until the run ends, the folder may mix two painters' casts, and no manifest must vouch for it.
-    summary = mirror_folder(jobs, out, overwrite, bool(painter and painter.on_gpu), outdated=(MANIFEST,))
+    summary = mirror_folder(jobs, out, Outputs(overwrite), bool(painter and painter.on_gpu), outdated=(MANIFEST,))
 
     out, failed = out.resolve(), {entry.image.partition("/")[2] for entry in summary.failures}
     pairs = clean.assign(

@@ -97,8 +97,9 @@ def train(
         if run.seconds and runs.is_finished(run.out):
             return state
         if is_main:
+            end = f"for {run.seconds / 60:.3g} minutes" if run.seconds else f"to {total_steps}"
             console.print(
-                f"{method.name}: from step {state.step} to {total_steps}, {images_per_step} images each, in "
+                f"{method.name}: from step {state.step} {end}, {images_per_step} images each, in "
                 f"{accelerator.num_processes} {accelerator.device.type} process(es), into {run.out}"
             )
         monitor = stack.enter_context(Monitor(run.out, method.name, state.step, total_steps)) if is_main else None

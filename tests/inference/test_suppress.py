@@ -159,7 +159,9 @@ def test_arrays_keep_their_shape_and_type(brightener, dtype, white, shape):
     np.testing.assert_allclose(result / white, pixels / white + 0.1, atol=0.004)
 
 
-@pytest.mark.parametrize("pixels", [np.full((8, 8), 200.0), np.full((8, 8), np.nan), np.zeros(8), np.zeros((2, 8, 8))])
+@pytest.mark.parametrize(
+    "pixels", [np.full((8, 8), 200.0), np.full((8, 8), np.nan), np.zeros(8), np.zeros((2, 8, 8, 8))]
+)
 def test_ambiguous_arrays_are_refused(brightener, pixels):
     with pytest.raises(ImageError):
         Suppressor(brightener(), gate=None)(pixels)
