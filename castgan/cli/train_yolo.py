@@ -57,7 +57,7 @@ def _train(
         copied = without_faults(make_copies(table, copies, settings.size, versions))
         best = train(settings, table.assign(file=copied[ORIGINAL], fingerprints=copied["fingerprints"]), out, hardware)
     shutil.rmtree(copies)  # a run folder gets shared, and these are patients' images
-    print_mapping({"best": {"run": str(out), "weights": str(best)}}, flags.json)
+    print_mapping({"best": {"run": str(out), "weights": str(best)} | yolo.as_run(best)}, flags.json)
     return 0
 
 

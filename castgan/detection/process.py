@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,6 +20,11 @@ PROGRESS, JOB = "castgan: ", "CASTGAN_JOB"
 
 def require_ultralytics() -> None:
     require_extra("detect", "ultralytics", ", which is AGPL-licensed")
+
+
+def ultralytics_version() -> str:
+    """Two distributions carry the package."""
+    return version(packages_distributions()["ultralytics"][0])
 
 
 def run_worker(action: str, job: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import ultralytics
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 from ultralytics.engine.trainer import BaseTrainer
@@ -16,11 +17,11 @@ from ultralytics.utils import RANK
 from ultralytics.utils.torch_utils import init_seeds, unwrap_model
 
 from castgan.detection.process import JOB, PROGRESS
-from castgan.detection.yolo import BEST, CHECKPOINT, FORMAT_VERSION
+from castgan.detection.yolo import BEST, CHECKPOINT, FORMAT_VERSION, HISTORY
 from castgan.errors import CastganError
 from castgan.networks.backbones import pretrained
 from castgan.networks.devices import choose_dtype, keep_freed_memory
-from castgan.runs import atomic, require_known_format
+from castgan.runs import atomic, require_known_format, write_json
 
 RESNET18 = "resnet18.tv_in1k"
 HOLD_PATHS = ("model", "data", "project", "name", "save_dir", "pretrained")
@@ -41,6 +42,7 @@ class Resumable(BaseTrainer):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         self.job = json.loads(Path(os.environ[JOB]).read_text())
         self.run = Path(self.job["run"])
+        self.history: list[dict[str, Any]] = []
         super().__init__(*arguments, **options)
         self.add_callback("on_train_epoch_start", Resumable.reseed)
         keep_freed_memory()
@@ -83,11 +85,19 @@ class Resumable(BaseTrainer):
         return float(over_all_classes)
 
     def save_model(self) -> bool:
+        losses = {name.removeprefix("train/"): value for name, value in self.label_loss_items(self.tloss).items()}
+        self.history.append({"epoch": self.epoch + 1, "losses": losses} | self._as_run())
+        write_json(self.run / HISTORY, {"epochs": self.history})
         if self.improved:
             self._save_weights()
         if not self.stop:  # ultralytics cannot resume a run with no epoch left
             state = {name: part.state_dict() for name, part in self._parts().items()}
-            state |= {"epoch": self.epoch, "updates": self.ema.updates, "best": self.best_fitness}
+            state |= {
+                "epoch": self.epoch,
+                "updates": self.ema.updates,
+                "best": self.best_fitness,
+                "history": self.history,
+            }
             with atomic(self.run / CHECKPOINT) as partial:
                 torch.save(state | {"format_version": FORMAT_VERSION}, partial)
         return True
@@ -99,6 +109,7 @@ class Resumable(BaseTrainer):
             for name, part in self._parts().items():
                 part.load_state_dict(state[name])
             self.start_epoch, self.ema.updates, self.best_fitness = state["epoch"] + 1, state["updates"], state["best"]
+            self.history = state.get("history", [])
             model = unwrap_model(self.model)
             model.criterion = model.init_criterion()
             for _ in range(self.start_epoch * hasattr(model.criterion, "update")):  # an end-to-end head's schedule
@@ -113,6 +124,12 @@ class Resumable(BaseTrainer):
     def final_eval(self) -> None:
         """castgan scores the weights itself."""
 
+    def _as_run(self) -> dict[str, Any]:
+        """ultralytics halves a batch that does not fit in memory, and cuts one that is larger than the data."""
+        batch_size = self.train_loader.batch_size * max(self.world_size, 1)
+        sizes = {"batch_size": batch_size, "images_per_step": batch_size * self.accumulate}
+        return {"ultralytics": ultralytics.__version__} | sizes
+
     def _parts(self) -> dict[str, Any]:
         model = unwrap_model(self.model)
         return {"model": model, "ema": self.ema.ema, "optimizer": self.optimizer, "scaler": self.scaler}
@@ -122,7 +139,7 @@ class Resumable(BaseTrainer):
         arguments = {name: value for name, value in vars(self.args).items() if name not in HOLD_PATHS}
         network.args, network.criterion = arguments, None
         network.yaml.pop("yaml_file", None)
-        record = {"format_version": FORMAT_VERSION, "epoch": self.epoch + 1, "seen": self.job["seen"]}
+        record = {"format_version": FORMAT_VERSION, "epoch": self.epoch + 1, "seen": self.job["seen"]} | self._as_run()
         with atomic(self.run / BEST) as partial:
             torch.save({"model": network, "train_args": arguments, "epoch": -1, "castgan": record}, partial)
 

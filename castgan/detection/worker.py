@@ -56,8 +56,11 @@ def predict(job: dict[str, Any]) -> None:
     np.savez(job["out"], *map(np.concatenate, found))
 
 
-def seen(job: dict[str, Any]) -> None:
-    Path(job["out"]).write_text(json.dumps(read_record(_load(job["model"], "detect").ckpt, job["model"])["seen"]))
+def describe(job: dict[str, Any]) -> None:
+    model = _load(job["model"], "detect")
+    record, arguments = read_record(model.ckpt, job["model"]), model.ckpt.get("train_args") or {}
+    found = {"seen": record["seen"], "classes": list(model.names.values()), "epochs": arguments.get("epochs")}
+    Path(job["out"]).write_text(json.dumps(found))
 
 
 def _load(path: str, task: str) -> YOLO:
@@ -102,7 +105,7 @@ if __name__ == "__main__":
     settings.update(dict.fromkeys(TRACKERS, False))
     torch.serialization.add_safe_globals([BasicBlock])
     try:
-        action = {"train": train, "predict": predict, "seen": seen}[sys.argv[1]]
+        action = {"train": train, "predict": predict, "describe": describe}[sys.argv[1]]
         action(json.loads(Path(os.environ[JOB]).read_text()))
     except UsageError as error:
         print(error)

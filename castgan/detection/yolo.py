@@ -22,7 +22,8 @@ from castgan.networks.devices import choose_devices, choose_dtype
 from castgan.scoring.boxes import CLASS, NMS_IOU
 
 FORMAT_VERSION = 1
-BEST, CHECKPOINT = "best.pt", "checkpoint.pt"
+BEST, CHECKPOINT, HISTORY = "best.pt", "checkpoint.pt", "history.json"
+AS_RUN = ("ultralytics", "batch_size", "images_per_step")
 CODE = ("detection",)
 Task = Literal["detect", "classify"]
 
@@ -32,6 +33,16 @@ class Hardware:
     device: str = "auto"
     workers: int | None = None
     backbone: Path | None = None
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a detector's file says of it."""
+
+    seen: frozenset[int]
+    """Empty unless castgan trained it."""
+    classes: list[str]
+    epochs: int | None
 
 
 def train_detector(settings: DetectorSettings, rows: pd.DataFrame, out: Path, hardware: Hardware) -> Path:
@@ -80,13 +91,27 @@ def predict(
     return [np.split(table[:, 1:], np.searchsorted(table[:, 0], range(1, len(files)))) for table in tables]
 
 
+def describe(model: Path) -> Description:
+    with TemporaryDirectory() as scratch:
+        run_worker("describe", {"model": yolo_file(model), "out": (out := Path(scratch, "description.json"))})
+        found = json.loads(out.read_text())
+    return Description(frozenset(found["seen"]), found["classes"], found["epochs"])
+
+
 def seen_by(network: str) -> frozenset[int]:
     """The images that a starting network learned from, if castgan trained it."""
-    if not _is_own_file(network):
-        return frozenset()
-    with TemporaryDirectory() as scratch:
-        run_worker("seen", {"model": network, "out": (out := Path(scratch, "seen.json"))})
-        return frozenset(json.loads(out.read_text()))
+    return describe(Path(network)).seen if _is_own_file(network) else frozenset()
+
+
+def history_of(weights: Path) -> list[dict[str, Any]]:
+    """For each epoch of the run that wrote them: its losses, ultralytics' version, and the batch size really used."""
+    file = weights.with_name(HISTORY)
+    return runs.read_json(file)["epochs"] if file.exists() else []
+
+
+def as_run(weights: Path) -> dict[str, Any]:
+    """The last epoch's version and sizes."""
+    return {name: value for epoch in history_of(weights)[-1:] for name, value in epoch.items() if name in AS_RUN}
 
 
 def identity(settings: DetectorSettings, hardware: Hardware) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """What studies share: copied images, and networks and predictions that are made once and kept."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,8 @@ class Store:
 
     folder: Path
     hardware: yolo.Hardware
+    detectors: list[dict[str, Any]] = field(default_factory=list)
+    """How each detector that was asked for had really been trained."""
 
     def copies(self, table: pd.DataFrame, size: int, versions: dict[str, Version] | None = None) -> pd.DataFrame:
         """Add each version's file. A row that a version does not change has its original."""
@@ -49,7 +51,16 @@ class Store:
         out = self.folder / f"detector-{key(yolo.identity(settings, self.hardware), content, code=yolo.CODE)}"
         if not runs.is_finished(out):
             console.print(f"{name}: {(rows['split'] == 'train').sum()} training images, into {out}")
-        return yolo.train_detector(settings, rows, out, self.hardware)
+        weights = yolo.train_detector(settings, rows, out, self.hardware)
+        asked = {
+            "name": name,
+            "seed": settings.seed,
+            "epochs": settings.epochs,
+            "batch_size_asked": settings.batch_size,
+        }
+        losses = [sum(epoch["losses"].values()) for epoch in yolo.history_of(weights)]
+        self.detectors.append(asked | yolo.as_run(weights) | {"losses": losses})
+        return weights
 
     def classifier(self, settings: ClassifierSettings, task: Task, rows: pd.DataFrame) -> Path:
         return self.trained(lambda: Classification(settings, task), rows)[1]
