@@ -12,8 +12,9 @@ from skimage import io, metrics
 
 from castgan.bench.clock import seconds
 from castgan.scoring.boxes import Matches, by_confidence, hits
-from castgan.scoring.detection import resample
+from castgan.scoring.comparison import compare
 from castgan.scoring.image_folders import score_folders
+from castgan.scoring.ranking import AVERAGE_PRECISIONS, Ranking
 from castgan.scoring.statistics import RESAMPLES, patient_weights
 
 TEST_IMAGES, BOXES_EACH = 3043, 20
@@ -43,7 +44,7 @@ def plain_bootstrap() -> float:
     true_counts = np.array([len(boxes) for boxes in truths])
 
     def resamples() -> Iterator[object]:
-        for weights in patient_weights(_patients(), PLAIN_RESAMPLES):
+        for weights in next(patient_weights(_patients(), PLAIN_RESAMPLES)):
             rows = np.repeat(np.arange(TEST_IMAGES), weights)
             classes = np.zeros(len(rows) * BOXES_EACH), np.zeros(true_counts[rows].sum())
             yield ap_per_class(right[rows].reshape(-1, 10), confidences[rows].ravel(), *classes)
@@ -53,7 +54,7 @@ def plain_bootstrap() -> float:
 
 def castgan_bootstrap() -> float:
     matches = Matches(*simulated_boxes(np.random.default_rng(0), TEST_IMAGES))
-    return seconds(lambda: resample({"model": [matches]}, _patients()))
+    return seconds(lambda: compare({"model": [Ranking.of(matches)]}, _patients(), AVERAGE_PRECISIONS))
 
 
 def plain_image_scores(folder: Path) -> float:

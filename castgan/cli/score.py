@@ -1,9 +1,10 @@
 """castgan score"""
 
+import math
 from dataclasses import asdict, dataclass
 from itertools import combinations, cycle
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from tyro.conf import UseAppendAction, arg
 
@@ -11,9 +12,20 @@ from castgan.cli.parsing import parse, print_json, print_table, refuse_idle
 from castgan.errors import CastganError, UsageError
 from castgan.manifests.sources import PROVENANCE, Sources
 from castgan.progress import console
-from castgan.reports.tables import differences_table, medians_table, rank_tests_table, scores_table
+from castgan.reports.sentences import findings, size_of
+from castgan.reports.tables import (
+    differences_table,
+    fractures_table,
+    medians_table,
+    rank_tests_table,
+    scores_table,
+    tests_table,
+)
 from castgan.scoring.box_folders import Matched, match_folders
-from castgan.scoring.detection import as_published, resample
+from castgan.scoring.comparison import Contrasts
+from castgan.scoring.detection import ALL, GROUPS, METRICS
+from castgan.scoring.published import as_published
+from castgan.scoring.ranking import FALSE_ALARMS
 
 
 @dataclass(frozen=True)
@@ -73,9 +85,11 @@ class BoxesFlags:
     pred_class: Annotated[tuple[str, ...], UseAppendAction] = ()
     """The fracture's number or name in the predictions, if it differs. Give it once, or once for each --pred."""
     data: Path | None = None
-    """A manifest of the images to score. Its patients are resampled whole."""
+    """A manifest of the images to score. Its patients are resampled whole, and its casts also scored apart."""
     split: Path | None = None
     """A table of patients and their parts. Only the test part of --data is then scored."""
+    false_alarms: float = FALSE_ALARMS
+    """False boxes for each image at which sensitivity is read, and fractures count as gained or lost."""
     published_tests: bool = False
     """Add the paper's 20 image resamples with Friedman and Wilcoxon tests, which overstate certainty."""
     json: bool = False
@@ -85,31 +99,33 @@ class BoxesFlags:
 def boxes(command: str, arguments: list[str]) -> int:
     flags = parse(command, BoxesFlags, arguments)
     matched = _matched(flags)
-    matches, patients = matched.matches(), matched.images["patient"]
-    summary = resample(matches, patients).summary(list(combinations(matches, 2)))
-    published = as_published(matches, [list(matches)]) if flags.published_tests else {}
+    detections, pairs = matched.detections(flags.false_alarms), list(combinations(matched.predictions, 2))
+    groups = detections.summary(Contrasts(pairs, pairs, METRICS))
+    published = as_published(detections.rankings, [list(matched.predictions)]) if flags.published_tests else {}
     if flags.json:
-        common = {"images": len(patients), "patients": patients.nunique()} | (
-            {"as_published": published} if published else {}
-        )
         console.print("\n".join(matched.account()))
-        print_json(
-            [
-                {"pred": name}
-                | summary["scores"][name]
-                | common
-                | {"matched": {"truth": asdict(matched.truth.tally), "pred": asdict(found.tally)}}
-                | _differences_from(name, summary)
-                for name, found in matched.predictions.items()
-            ]
-        )
+        common = {"false_alarms": flags.false_alarms} | ({"as_published": published} if published else {})
+        print_json([_as_json(name, groups, matched) | common for name in matched.predictions])
         return 0
     print(*matched.account(), sep="\n")
-    print_table(scores_table(summary["scores"]))
-    for table in [differences_table(summary["differences"]), *map(rank_tests_table, published.get("rank_tests", []))]:
+    print(f"Sensitivity, and fractures gained and lost, are at {flags.false_alarms:g} false alarms for each image.")
+    for group, found in groups.items():
+        if group == ALL or found["images"] < groups[ALL]["images"]:
+            _print_group(group, found)
+    if published.get("rank_tests"):
+        print("\nThe paper's procedure, which overstates certainty")
+        print_table(rank_tests_table(*published["rank_tests"]))
+    if pairs:
+        print("", *findings(groups[ALL]["differences"]), sep="\n")
+    return 0
+
+
+def _print_group(group: str, found: dict[str, Any]) -> None:
+    print(f"\n{GROUPS[group].capitalize()}: {size_of(found)}")
+    differences = (tests_table if group == ALL else differences_table)(found["differences"])
+    for table in (scores_table(found["scores"]), differences, fractures_table(found["fractures"])):
         if table[1:]:
             print_table(table)
-    return 0
 
 
 def _matched(flags: BoxesFlags) -> Matched:
@@ -117,6 +133,8 @@ def _matched(flags: BoxesFlags) -> Matched:
         raise UsageError("give at least one --pred")
     if flags.split and not flags.data:
         raise UsageError("give --split only with --data")
+    if not 0 <= flags.false_alarms < math.inf:
+        raise UsageError("--false-alarms must be a number from 0")
     pred_classes = flags.pred_class or (None,)
     if len(pred_classes) not in (1, len(flags.pred)):
         raise UsageError("give --pred-class once, or once for each --pred")
@@ -125,6 +143,16 @@ def _matched(flags: BoxesFlags) -> Matched:
     return match_folders(flags.truth, predictions, flags.box_class, manifest, "test" if flags.split else None)
 
 
-def _differences_from(name: str, summary: dict) -> dict:
-    found = summary["differences"].items()
-    return {"differences": {metric: [pair for pair in pairs if pair["second"] == name] for metric, pairs in found}}
+def _as_json(name: str, groups: dict[str, dict[str, Any]], matched: Matched) -> dict[str, Any]:
+    """All images at the top, and the other groups below. Each holds its contrasts with the earlier detectors."""
+    own = {}
+    for group, found in groups.items():
+        differences = {metric: _against_earlier(name, pairs) for metric, pairs in found["differences"].items()}
+        own[group] = found["scores"][name] | {size: found[size] for size in ("images", "patients", "boxes")}
+        own[group] |= {"differences": differences, "fractures": _against_earlier(name, found["fractures"])}
+    tallies = {"truth": asdict(matched.truth.tally), "pred": asdict(matched.predictions[name].tally)}
+    return {"pred": name} | own.pop(ALL) | {"groups": own, "matched": tallies}
+
+
+def _against_earlier(name: str, pairs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [pair for pair in pairs if pair["second"] == name]

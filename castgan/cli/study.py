@@ -2,7 +2,7 @@
 
 import os
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -11,15 +11,19 @@ from tyro.conf import UseAppendAction
 
 from castgan import runs
 from castgan.bundled import BUNDLED_MODEL, or_bundled
-from castgan.cli.parsing import print_json, print_table
-from castgan.cli.recipes import RecipeFlags, parse_with_settings, print_dry_run
+from castgan.cli.parsing import print_json, print_table, refuse_idle
+from castgan.cli.recipes import RecipeFlags, parse_with_settings, print_dry_run, recipe_in
+from castgan.detection.process import ultralytics_version
 from castgan.detection.yolo import Hardware
 from castgan.errors import UsageError
 from castgan.manifests.phantoms import or_phantoms
 from castgan.networks.devices import keep_freed_memory
 from castgan.progress import console
-from castgan.reports.page import publish
-from castgan.studies.study import Setup, Study
+from castgan.reports.page import Report
+from castgan.reports.publishing import PAGE, publish
+from castgan.settings import PRESETS
+from castgan.studies.study import RESULTS, Setup, Study
+from castgan.studies.summary import basis_of, report_of
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,10 @@ def run(command: str, arguments: list[str]) -> int:
     models = {str(path): or_bundled(path, BUNDLED_MODEL) for group in flags.model for path in group}
     if study.most_models and len(models) > study.most_models:
         raise UsageError(f"this study takes at most {study.most_models} --model")
+    idle = study.idle(flags)
+    refuse_idle(idle, arguments)
     if flags.dry_run:
-        return print_dry_run(settings, study.describe(settings), flags.json)
+        return print_dry_run(settings, study.describe(settings, flags), flags.json)
 
     keep_freed_memory()
     out, hardware = flags.folder("outputs", name), Hardware(flags.device, flags.workers, flags.backbone)
@@ -47,14 +53,25 @@ def run(command: str, arguments: list[str]) -> int:
         results = study.run(settings, Setup(sources, out, hardware, models, flags))
         if results is None:
             return 0
-        numbers = runs.results_of(name, settings.model_dump(mode="json")) | results.numbers
-        sections = list(study.report(results))
-        publish(out, numbers, study.title, sections)
+        recipe = recipe_in(arguments) or PRESETS.get(study.preset or "")
+        numbers = runs.results_of(name, settings.model_dump(mode="json", exclude=set(idle))) | results.numbers
+        numbers["basis"] = basis_of(sources, recipe, settings, study.settings.from_recipe(recipe, *tables))
+        if numbers.get("detectors") or "given_detectors" in numbers:
+            numbers["versions"]["ultralytics"] = ultralytics_version()
+        runs.write_json(out / RESULTS, numbers)
+        report = report_of(study, replace(results, numbers=numbers))
+        publish(out, report)
     if flags.json:
         print_json(numbers)
     else:
-        for section in (each for each in sections if each.table and each.in_terminal):
-            print(f"\n{section.title}. {section.text}".rstrip())
-            print_table(section.table)
-    console.print(f"The report is {out / 'report.html'}")
+        _print(report)
+    console.print(f"The report is {out / PAGE}")
     return 0
+
+
+def _print(report: Report) -> None:
+    """The answer comes last, where a terminal leaves it in sight."""
+    for section in (each for each in report.sections if each.table and each.in_terminal):
+        print(f"\n{section.title}. {section.text}".rstrip())
+        print_table(section.table)
+    print("", *(f"{name}: {text}" for name, text in report.basis.items()), "", *report.answer, sep="\n")

@@ -1,18 +1,29 @@
-"""Figures, as PNG bytes."""
+"""Charts and sheets of pictures, as PNG for the page and PDF for a paper."""
 
 import io
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Patch, Rectangle
 
-from castgan.scoring.boxes import CONFIDENCE, NO_BOXES, by_confidence
+from castgan.reports.metrics import LABELS
+from castgan.reports.page import Drawing
+from castgan.scoring.boxes import CONFIDENCE, NO_BOXES
 
 Curve = tuple[np.ndarray, np.ndarray]
+Layout = Mapping[str, Mapping[str, str]]
+"""For each group along the axis, the condition that stands for each colour."""
 ROC_AXES = "False positive rate", "True positive rate"
+CLOSE_UP = 2.5  # a close-up's side, in lengths of its box
+# A dollar in a user's name is no formula, and journals refuse Type 3 fonts.
+styled = rc_context(
+    {"text.parse_math": False, "pdf.fonttype": 42, "axes.spines.top": False, "axes.spines.right": False}
+)
 
 
 class Picture(NamedTuple):
@@ -21,70 +32,138 @@ class Picture(NamedTuple):
     """Grey, or RGB, from 0 to 1."""
     true_boxes: np.ndarray = NO_BOXES
     found_boxes: np.ndarray = NO_BOXES
+    around: np.ndarray | None = None
+    """A box to show in close-up."""
 
 
-def distributions(scores: dict[str, pd.DataFrame]) -> bytes:
+Cell = Picture | tuple[str, np.ndarray]
+Sheet = Sequence[Sequence[Cell]]
+
+
+@styled
+def distributions(scores: dict[str, pd.DataFrame]) -> Drawing:
     """A panel for each metric, with a histogram and a dashed median for each of its table's columns."""
-    figure = Figure(figsize=(4 * len(scores), 3.6), layout="constrained")
+    figure = Figure(figsize=(max(4 * len(scores), 7), 3.6), layout="constrained")
     for axes, (metric, table) in zip(figure.subplots(1, len(scores), squeeze=False)[0], scores.items(), strict=True):
-        edges = np.histogram_bin_edges(table, bins=30)
-        for index, (name, values) in enumerate(table.items()):
-            axes.hist(values, edges, histtype="step", linewidth=1.5, color=f"C{index}", label=name)
+        edges = np.histogram_bin_edges(table.stack().dropna(), bins=30)
+        for index, (_, values) in enumerate(table.items()):
+            axes.hist(values.dropna(), edges, histtype="step", linewidth=1.5, color=f"C{index}")
             axes.axvline(values.median(), color=f"C{index}", linestyle="--", linewidth=1)
         axes.set(xlabel=metric, ylabel="Images")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=6, frameon=False)
-    return _png(figure)
+    _legend(figure, list(table))
+    return _drawn(figure)
 
 
-def box_plots(scores: dict[str, pd.DataFrame]) -> bytes:
-    """A panel for each metric, with a box for each of its table's columns."""
-    names = list(next(iter(scores.values())))
-    figure = Figure(figsize=(2.5 + 4 * len(scores), 0.9 + 0.28 * len(names)), layout="constrained")
-    panels = figure.subplots(1, len(scores), squeeze=False, sharey=True)[0]
-    for axes, (metric, table) in zip(panels, scores.items(), strict=True):
-        axes.boxplot(table, orientation="horizontal", showfliers=False, manage_ticks=False)
-        axes.set(xlabel=metric, ylim=(len(names) + 0.5, 0.5))
-        axes.set_yticks(range(1, len(names) + 1), names, parse_math=False)
-        axes.grid(axis="x", alpha=0.3)
-    return _png(figure)
+@styled
+def grouped_intervals(scores: Mapping[str, Mapping[str, Any]], metrics: Sequence[str], layout: Layout) -> Drawing:
+    """A panel for each metric, with a dot and an interval for each condition."""
+    figure, panels, places = _grouped(metrics, layout)
+    for axes, metric in zip(panels, metrics, strict=True):
+        for condition, (place, colour) in places.items():
+            axes.plot(scores[condition][metric], place, "o", color=colour, markersize=5, clip_on=False)
+            if ci := scores[condition][f"{metric}_ci"]:
+                axes.plot(ci, [place, place], color=colour)
+    return _drawn(figure)
 
 
-def curves(panels: dict[str, dict[str, Curve]], across: str, up: str) -> bytes:
-    """Named curves in the unit square, in titled panels."""
-    figure, rows = Figure(layout="constrained"), -(-len(panels) // 3)
-    figure.set_size_inches(4.2 * min(len(panels), 3), 3.8 * rows)
+@styled
+def grouped_boxes(replicates: Mapping[str, Mapping[str, list[float]]], layout: Layout) -> Drawing:
+    """A panel for each metric, with a box plot for each condition."""
+    figure, panels, places = _grouped(list(replicates), layout)
+    width = 0.6 / max(map(len, layout.values()))
+    for axes, values in zip(panels, replicates.values(), strict=True):
+        for condition, (place, colour) in places.items():
+            look = {"patch_artist": True, "boxprops": {"facecolor": colour}, "medianprops": {"color": "black"}}
+            axes.boxplot(
+                values[condition], positions=[place], widths=width, orientation="horizontal", manage_ticks=False, **look
+            )
+    return _drawn(figure)
+
+
+@styled
+def curves(panels: Mapping[str, Mapping[str, Curve]], across: str, up: str, in_unit_square: bool = True) -> Drawing:
+    """Named curves, in titled panels."""
+    columns, rows = min(len(panels), 3), -(-len(panels) // 3)
+    figure = Figure(figsize=(4.2 * columns, 3.8 * rows), layout="constrained")
     for number, (title, lines) in enumerate(panels.items(), start=1):
-        axes = figure.add_subplot(rows, min(len(panels), 3), number)
-        for name, line in lines.items():
-            axes.plot(*line, label=name.replace("$", r"\$"))
-        axes.set(xlabel=across, ylabel=up, xlim=(0, 1), ylim=(0, 1.02), title=title)
-        axes.legend(fontsize=8, frameon=False)
-    return _png(figure)
+        axes = figure.add_subplot(rows, columns, number)
+        handles = [axes.plot(*line, marker="." if len(line[0]) < 20 else "")[0] for line in lines.values()]
+        axes.set(xlabel=across, ylabel=up, title=title)
+        if in_unit_square:
+            axes.set(xlim=(0, 1), ylim=(0, 1.02))
+        axes.legend(handles, list(lines), fontsize=8, frameon=False)
+    return _drawn(figure)
 
 
-def gallery(table: Sequence[Sequence[Picture | tuple[str, np.ndarray]]], cell_inches: float = 2.6) -> bytes:
-    rows = [[Picture(*cell) for cell in row] for row in table]
+@styled
+def pictures(sheet: Sheet, cell_inches: float = 2.6) -> Drawing:
+    rows = [[Picture(*cell) for cell in row] for row in sheet]
+    aspects = [each.image.shape[1] / each.image.shape[0] if each.around is None else 1 for row in rows for each in row]
     columns = max(map(len, rows))
-    aspect = float(np.median([image.shape[1] / image.shape[0] for row in rows for _, image, *_ in row]))
-    figure = Figure(
-        figsize=(cell_inches * max(aspect, 0.7) * columns, (cell_inches + 0.25) * len(rows)), layout="constrained"
-    )
+    size = cell_inches * max(float(np.median(aspects)), 0.7) * columns, (cell_inches + 0.25) * len(rows)
+    figure = Figure(figsize=size, layout="constrained")
     for row, row_axes in zip(rows, figure.subplots(len(rows), columns, squeeze=False), strict=True):
         for axes in row_axes:
             axes.set_axis_off()
-        for (caption, image, true_boxes, found_boxes), axes in zip(row, row_axes, strict=False):
-            axes.imshow(image, cmap="gray", vmin=0, vmax=1)
-            axes.set_title(caption, fontsize=9, parse_math=False)
-            for colour, boxes in (("lime", true_boxes), ("orange", by_confidence(found_boxes)[:3])):
-                for box in boxes:
-                    corner, extent = (sides * image.shape[1::-1] for sides in (box[:2], box[2:4] - box[:2]))
-                    axes.add_patch(Rectangle(corner - 0.5, *extent, fill=False, color=colour, linewidth=0.8))
-                    if boxes is not true_boxes:
-                        axes.text(*corner, f"{box[CONFIDENCE]:.2f}", color=colour, fontsize=6, va="bottom")
-    return _png(figure)
+        for picture, axes in zip(row, row_axes, strict=False):
+            _show(picture, axes)
+    return _drawn(figure)
 
 
-def _png(figure: Figure) -> bytes:
-    file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=110)
-    return file.getvalue()
+def in_rows(cells: Sequence[Cell], length: int) -> Sheet:
+    return [cells[start : start + length] for start in range(0, len(cells), length)]
+
+
+def gallery(sheet: Sheet, cell_inches: float = 2.6) -> bytes:
+    """The same as one PNG."""
+    return pictures(sheet, cell_inches).png
+
+
+def _show(picture: Picture, axes: Axes) -> None:
+    height, width = picture.image.shape[:2]
+    sides = np.array([width, height])
+    axes.imshow(picture.image, cmap="gray", vmin=0, vmax=1, extent=(0, width, height, 0))
+    axes.set_title(picture.caption, fontsize=9)
+    for colour, boxes in (("lime", picture.true_boxes), ("orange", picture.found_boxes)):
+        for box in boxes:
+            corner, extent = box[:2] * sides, (box[2:4] - box[:2]) * sides
+            axes.add_patch(Rectangle(corner, *extent, fill=False, color=colour, linewidth=0.8))
+            if colour == "orange":
+                axes.text(*corner, f"{box[CONFIDENCE]:.2g}", color=colour, fontsize=7, va="bottom", clip_on=True)
+    if picture.around is not None:
+        first, last = picture.around[:2] * sides, picture.around[2:4] * sides
+        reach = min(CLOSE_UP * (last - first).max(), sides.min()) / 2
+        x, y = ((first + last) / 2).clip(reach, sides - reach)
+        axes.set(xlim=(x - reach, x + reach), ylim=(y + reach, y - reach))
+
+
+def _grouped(metrics: Sequence[str], layout: Layout) -> tuple[Figure, list[Axes], dict[str, tuple[float, str]]]:
+    """The empty panels, and each condition's place and colour in them."""
+    kinds = list(dict.fromkeys(kind for members in layout.values() for kind in members))
+    places = {
+        condition: (row + 0.8 * ((kinds.index(kind) + 0.5) / len(kinds) - 0.5), f"C{kinds.index(kind)}")
+        for row, members in enumerate(layout.values())
+        for kind, condition in members.items()
+    }
+    height = 1.2 + len(layout) * (0.2 + 0.13 * len(kinds))
+    figure = Figure(figsize=(1.5 + 3.2 * len(metrics), height), layout="constrained")
+    panels = list(figure.subplots(1, len(metrics), squeeze=False, sharey=True)[0])
+    for axes, metric in zip(panels, metrics, strict=True):
+        axes.set(xlabel=LABELS[metric], ylim=(len(layout) - 0.5, -0.5))
+        axes.set_yticks(range(len(layout)), list(layout))
+        axes.grid(axis="x", alpha=0.3)
+    if len(kinds) > 1:
+        _legend(figure, kinds)
+    return figure, panels, places
+
+
+def _legend(figure: Figure, names: Sequence[str]) -> None:
+    patches = [Patch(color=f"C{index}") for index in range(len(names))]
+    figure.legend(patches, names, loc="outside upper center", ncols=5, frameon=False)
+
+
+def _drawn(figure: Figure) -> Drawing:
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png", dpi=110)
+    figure.savefig(pdf, format="pdf", dpi=300, metadata={"CreationDate": None})
+    return Drawing(png.getvalue(), pdf.getvalue())

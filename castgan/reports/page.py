@@ -1,28 +1,41 @@
-"""A study's report: one HTML file with its pictures inside."""
+"""The parts of a report, and the filling of an HTML template."""
 
 import base64
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from castgan.runs import write_bytes, write_json
+
+class Drawing(NamedTuple):
+    png: bytes
+    pdf: bytes
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     text: str = ""
+    """How to read its table and figure."""
     table: list[list[str]] = field(default_factory=list)
     """The header, then the rows."""
-    png: bytes = b""
+    figure: Drawing | None = None
     in_terminal: bool = True
     """Whether its table is also printed."""
+    counterpart: str = ""
+    """The table or figure of Norris et al. that it answers to, such as "Table 2"."""
+    png: bytes = b""
+    """A picture for the page alone."""
 
 
-def publish(out: Path, results: dict[str, Any], title: str, sections: Iterable[Section]) -> None:
-    write_json(out / "results.json", results)
-    write_bytes(out / "report.html", render("reports/page.html", title=title, sections=sections))
+@dataclass(frozen=True)
+class Report:
+    title: str
+    answer: list[str]
+    basis: dict[str, str]
+    """What the answer rests on: the data, patients, preset and training."""
+    sections: list[Section]
+    methods: list[str]
+    """Paragraphs."""
+    references: list[str]
 
 
 def render(template: str, **values: Any) -> bytes:

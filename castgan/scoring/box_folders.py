@@ -15,7 +15,8 @@ from castgan.manifests.manifest import complete
 from castgan.scoring.box_classes import classes_in, listed, predicted_classes, true_classes
 from castgan.scoring.box_files import YOLO, BoxFiles, ByClass, open_boxes, read_yolo
 from castgan.scoring.box_names import Name, longest_endings, name_of, refuse_near_misses, shown
-from castgan.scoring.boxes import NO_BOXES, Matches
+from castgan.scoring.boxes import NO_BOXES
+from castgan.scoring.detection import Detections
 
 NamesIn = Callable[[BoxFiles], list[Name | None]]
 """From a folder or file to its name, if it has one, for each scored image."""
@@ -54,8 +55,9 @@ class Matched:
     truth: Fractures
     predictions: dict[str, Fractures]
 
-    def matches(self) -> dict[str, list[Matches]]:
-        return {name: [Matches(self.truth.boxes, found.boxes)] for name, found in self.predictions.items()}
+    def detections(self, false_alarms: float) -> Detections:
+        found = {name: [each.boxes] for name, each in self.predictions.items()}
+        return Detections(self.truth.boxes, found, self.images["patient"], self.images["cast"], false_alarms)
 
     def account(self) -> list[str]:
         sizes = f"{len(self.images)} images of {self.images['patient'].nunique()} patients"

@@ -1,82 +1,70 @@
 """Scores of a classifier. `answers` and `probabilities` are (images, classes)."""
 
 import warnings
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy import stats
-from sklearn import config_context, metrics
+from sklearn import metrics
 
-from castgan.scoring.detection import METRICS as AVERAGE_PRECISIONS
-from castgan.scoring.detection import without_bias
-from castgan.scoring.statistics import interval, patient_weights
-
-Scorer = Callable[[np.ndarray], dict[str, float]]
-"""From a weight for each image to named scores, which are NaN where they are not defined."""
+METRICS = ("accuracy", "precision", "recall", "specificity", "f1", "auc")
 
 
-def macro_auc(answers: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> float:
+@dataclass(frozen=True)
+class Predictions:
+    """A `Swappable` scorer. Each score is a mean over the classes for which it is defined."""
+
+    answers: np.ndarray
+    probabilities: np.ndarray
+    chosen: np.ndarray
+
+    @classmethod
+    def of(cls, answers: np.ndarray, probabilities: np.ndarray, threshold: float = 0.5) -> Self:
+        return cls(answers > 0, probabilities, probabilities >= threshold)
+
+    def scores(self, weights: np.ndarray, metrics: Sequence[str]) -> np.ndarray:
+        (tn, fp), (fn, tp) = self.confusions(weights)
+        with warnings.catch_warnings(action="ignore"):  # what is not defined is NaN
+            found = {"accuracy": (tp + tn) / (tp + tn + fp + fn), "precision": tp / (tp + fp), "recall": tp / (tp + fn)}
+            found |= {"specificity": tn / (tn + fp), "f1": 2 * tp / (2 * tp + fp + fn)}
+            found["auc"] = _weighted_aucs(self.answers, self.probabilities, weights)
+            return np.column_stack([np.nanmean(found[metric], axis=1) for metric in metrics])
+
+    def confusions(self, weights: np.ndarray) -> np.ndarray:
+        """(2, 2, weightings, classes): the truth down and the choice across."""
+        truths, choices = (~self.answers, self.answers), (~self.chosen, self.chosen)
+        return np.array([[weights @ (truth & choice).astype(float) for choice in choices] for truth in truths])
+
+    def trials(self, metric: str, rows: np.ndarray) -> np.ndarray:
+        """Those of the rarest class or answer, since a mean over classes is no surer than its weakest part."""
+        answers = self.answers[rows]
+        kinds = {
+            "accuracy": np.ones_like(answers),
+            "precision": self.chosen[rows],
+            "specificity": ~answers,
+            "auc": np.hstack([answers, ~answers]),
+        }.get(metric, answers)
+        return kinds[:, np.where(kinds.any(axis=0), kinds.sum(axis=0), np.inf).argmin()]
+
+    def differs(self, other: Self) -> np.ndarray:
+        return ((self.probabilities != other.probabilities) | (self.chosen != other.chosen)).any(axis=1)
+
+    def followed_by(self, other: Self) -> Self:
+        """Two networks' probabilities mean different things, so their ranks stand in."""
+        ranks = np.vstack([stats.rankdata(each.probabilities, axis=0) for each in (self, other)])
+        return type(self)(np.vstack([self.answers] * 2), ranks, np.vstack([self.chosen, other.chosen]))
+
+
+def macro_auc(answers: np.ndarray, scores: np.ndarray) -> float:
     """The mean over the classes that have both answers."""
-    aucs = class_aucs(answers, scores, weights)
+    aucs = class_aucs(answers, scores)
     return float(np.nanmean(aucs)) if np.isfinite(aucs).any() else np.nan
 
 
-def class_aucs(answers: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    weights = np.ones(len(answers)) if weights is None else weights
-    has_both = (weights @ answers > 0) & (weights @ (1 - answers) > 0)
-    curves = (
-        metrics.roc_curve(truth, score, sample_weight=weights) if ok else None
-        for truth, score, ok in zip(answers.T, scores.T, has_both, strict=True)
-    )
-    return np.array([metrics.auc(*curve[:2]) if curve else np.nan for curve in curves])
-
-
-def confusions(answers: np.ndarray, chosen: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """(classes, 2, 2): the truth down and the choice across."""
-    return metrics.multilabel_confusion_matrix(
-        answers.astype(int), chosen.astype(int), sample_weight=weights, labels=[1] if answers.shape[1] == 1 else None
-    )
-
-
-def classification_scorer(answers: np.ndarray, probabilities: np.ndarray, threshold: float = 0.5) -> Scorer:
-    """Each score is a mean over the classes for which it is defined."""
-
-    def score(weights: np.ndarray) -> dict[str, float]:
-        if not weights.any():
-            return dict.fromkeys(("accuracy", "precision", "recall", "specificity", "f1", "auc"), np.nan)
-        (tn, fp), (fn, tp) = confusions(answers, probabilities >= threshold, weights).transpose(1, 2, 0)
-        shares = {"accuracy": (tp + tn) / weights.sum(), "precision": tp / (tp + fp), "recall": tp / (tp + fn)}
-        shares |= {"specificity": tn / (tn + fp), "f1": 2 * tp / (2 * tp + fp + fn)}
-        return {name: np.nanmean(values) for name, values in shares.items()} | {
-            "auc": macro_auc(answers, probabilities, weights)
-        }
-
-    return score
-
-
-def with_intervals(score: Scorer, patients: pd.Series, counted: Any, resamples: int) -> dict[str, Any]:
-    """The scores of the `counted` rows and their 95% intervals over patients, or None where they are not defined."""
-    rows = np.flatnonzero(np.broadcast_to(counted, len(patients)))
-
-    def on(weights: np.ndarray | int) -> dict[str, float]:
-        everyone = np.zeros(len(patients), int)
-        everyone[rows] = weights
-        return score(everyone)
-
-    with warnings.catch_warnings(action="ignore"), config_context(assume_finite=True, skip_parameter_validation=True):
-        values, replicates = on(1), pd.DataFrame(map(on, patient_weights(patients.iloc[rows], resamples)))
-    found: dict[str, Any] = {"images": len(rows), "patients": patients.iloc[rows].nunique()}
-    for name, value in values.items():
-        defined = np.isfinite(value) and replicates[name].notna().any()
-        if defined and name in AVERAGE_PRECISIONS:
-            replicates[[name]] = without_bias(replicates[[name]].to_numpy(), np.array(value))
-        found |= {
-            name: float(value) if defined else None,
-            f"{name}_ci": interval(replicates[name].dropna()) if defined else None,
-        }
-    return found
+def class_aucs(answers: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return _weighted_aucs(answers > 0, scores, np.ones((1, len(answers))))[0]
 
 
 def roc(answers: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -89,6 +77,14 @@ def nearest_corner_threshold(answers: np.ndarray, probabilities: np.ndarray) -> 
     return float(thresholds[np.hypot(false_share, 1 - true_share).argmin()])
 
 
-def sign_test(differences: np.ndarray) -> float:
-    signs = np.sign(differences[np.isfinite(differences) & (differences != 0)])
-    return float(stats.binomtest(int((signs > 0).sum()), len(signs)).pvalue) if len(signs) else 1.0
+def _weighted_aucs(answers: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(weightings, classes): the chance that a positive outranks a negative, with a tie as a half."""
+    aucs = []
+    for truth, score in zip(answers.T, scores.T, strict=True):
+        order = np.argsort(score)
+        ordered, ties = weights.take(order, axis=1), np.unique(score[order], return_index=True)[1]
+        positives, negatives = (np.add.reduceat(ordered * side[order], ties, axis=1) for side in (truth, ~truth))
+        outranked = (positives * (negatives.cumsum(axis=1) - negatives / 2)).sum(axis=1)
+        with np.errstate(invalid="ignore"):
+            aucs.append(outranked / positives.sum(axis=1) / negatives.sum(axis=1))
+    return np.column_stack(aucs)

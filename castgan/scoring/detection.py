@@ -1,99 +1,85 @@
-"""Compare detectors on the same images, with intervals."""
+"""Compare detectors on the same images: casts and cast-free images apart, and fracture by fracture."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from castgan.scoring.boxes import Matches
-from castgan.scoring.statistics import RESAMPLES, contrasts, interval, patient_weights, rank_tests
+from castgan.scoring.boxes import CONFIDENCE, Matches, by_confidence, hits, iou
+from castgan.scoring.comparison import Contrasts, Pair, compare
+from castgan.scoring.ranking import AVERAGE_PRECISIONS, FALSE_ALARMS, Ranking
+from castgan.scoring.statistics import Patients
 
-METRICS = ("ap50", "ap50_95")
-PAPER_RESAMPLES = 20
-# AP takes the best precision beyond each recall, so noise inflates it, by the root of the noise's variance. A resample
-# doubles that variance. Its AP thus lies √2 - 1 biases above the sample's, and √2 biases above the population's.
-BIAS_FACTOR = 2**0.5 / (2**0.5 - 1)
-SHOWN_CONFIDENCE = 0.25  # ultralytics' default
-Pairs = Sequence[tuple[str, str]]
-
-
-@dataclass(frozen=True)
-class Resampled:
-    values: pd.DataFrame
-    """A row for each metric and a column for each condition."""
-    replicates: dict[str, pd.DataFrame]
-    """For each metric, a row for each resample that holds a true box."""
-
-    def summary(self, pairs: Pairs) -> dict[str, Any]:
-        scores: dict[str, dict[str, Any]] = {name: {} for name in self.values}
-        for metric, table in self.replicates.items():
-            for name in self.values:
-                scores[name] |= {metric: self.values.at[metric, name], f"{metric}_ci": interval(table[name])}
-        differences = {metric: contrasts(self.values.loc[metric], self.replicates[metric], pairs) for metric in METRICS}
-        return {"scores": scores, "differences": differences}
+METRICS = (*AVERAGE_PRECISIONS, "sensitivity")
+ALL, CASTS, CAST_FREE = "all", "cast", "cast-free"
+GROUPS = {ALL: "all images", CASTS: "casts", CAST_FREE: "cast-free images"}
+Boxes = Sequence[np.ndarray]
+"""Those of each image."""
 
 
-def resample(
-    conditions: dict[str, list[Matches]],
-    units: pd.Series,
-    counted: np.ndarray | int = 1,
-    count: int = RESAMPLES,
-    centred: bool = True,
-) -> Resampled:
-    """Draw `units` with replacement, the same ones for every condition. `counted` picks some of the images.
+class Detections:
+    """What each condition found in one test set. A condition has boxes for each training seed.
 
-    A condition holds one detector for each training seed. Seeds are drawn too, so that intervals show training noise.
+    `cast` is each image's flag, as in a manifest. `false_alarms` is the number for each image at which sensitivity
+    is read, and at which a fracture counts as found.
     """
-    seeds = len(next(iter(conditions.values())))
 
-    def score(weights: np.ndarray, drawn: Sequence[int] | np.ndarray) -> list[np.ndarray]:
-        return [np.mean([runs[seed].average_precision(weights) for seed in drawn], 0) for runs in conditions.values()]
+    def __init__(
+        self,
+        truths: Boxes,
+        found: Mapping[str, Sequence[Boxes]],
+        patients: Patients,
+        cast: Sequence[str] | pd.Series,
+        false_alarms: float = FALSE_ALARMS,
+    ) -> None:
+        self.truths, self.found, self.patients = truths, found, patients
+        self.rankings = {
+            name: [Ranking.of(Matches(truths, boxes), false_alarms) for boxes in seeds] for name, seeds in found.items()
+        }
+        self.fractures = np.array([(row, box) for row, boxes in enumerate(truths) for box in range(len(boxes))], int)
+        """(fractures, 2): each one's image, and its place among that image's true boxes."""
+        flags = np.asarray(cast)
+        groups = {ALL: np.ones(len(flags), bool), CASTS: flags == "1", CAST_FREE: flags == "0"}
+        self.groups = {name: rows for name, rows in groups.items() if rows[self.fractures[:, 0]].any()}
+        self._claims = {name: _claiming_confidences(truths, seeds[0]) for name, seeds in found.items()}
 
-    whole = np.transpose(score(np.ones(len(units), int) * counted, range(seeds)))
-    draws = zip(
-        patient_weights(units, count), np.random.default_rng(1).integers(seeds, size=(count, seeds)), strict=True
-    )
-    replicates = np.array([score(weights * counted, drawn) for weights, drawn in draws]).transpose(2, 0, 1)
-    if centred:
-        replicates = without_bias(replicates, whole[:, None])
-    return Resampled(
-        pd.DataFrame(whole, METRICS, list(conditions)),
-        {
-            name: pd.DataFrame(table, columns=list(conditions)).dropna()
-            for name, table in zip(METRICS, replicates, strict=True)
-        },
-    )
+    def summary(self, contrasts: Contrasts, primary_group: str = ALL) -> dict[str, dict[str, Any]]:
+        """For each group of images that holds a fracture. Only the primary group's contrasts are tested."""
+        found = {}
+        for group, rows in self.groups.items():
+            own = contrasts if group == primary_group else Contrasts(contrasts.pairs)
+            found[group] = compare(self.rankings, self.patients, METRICS, own, rows) | {
+                "boxes": int(rows[self.fractures[:, 0]].sum()),
+                "fractures": [self._changes(pair, group) for pair in contrasts.pairs],
+            }
+        return found
+
+    def threshold(self, name: str, group: str) -> float:
+        """The confidence from which the first seed's boxes count in that group."""
+        return self.rankings[name][0].least_confidence(self.groups[group])
+
+    def gained(self, pair: Pair, group: str) -> np.ndarray:
+        """The rows of `fractures` that the second condition finds and the first misses."""
+        return self.fractures[self._is_found(pair[1], group) & ~self._is_found(pair[0], group)]
+
+    def _is_found(self, name: str, group: str) -> np.ndarray:
+        return (self._claims[name] >= self.threshold(name, group)) & self.groups[group][self.fractures[:, 0]]
+
+    def _changes(self, pair: Pair, group: str) -> dict[str, Any]:
+        first, second = pair
+        gained, lost = len(self.gained(pair, group)), len(self.gained((second, first), group))
+        both = int(self._is_found(first, group).sum()) - lost
+        neither = int(self.groups[group][self.fractures[:, 0]].sum()) - both - gained - lost
+        return {"first": first, "second": second, "gained": gained, "lost": lost, "both": both, "neither": neither}
 
 
-def without_bias(replicates: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """For (resamples, conditions) of AP. The correction is itself rough, so its square joins the variance."""
-    mean, spread = np.nanmean(replicates, axis=-2, keepdims=True), np.nanstd(replicates, axis=-2, keepdims=True)
-    correction = BIAS_FACTOR * (mean - whole)
-    return (mean - correction + (replicates - mean) * np.hypot(1, correction / spread.clip(1e-9))).clip(0, 1)
-
-
-def as_published(conditions: dict[str, list[Matches]], families: Sequence[Sequence[str]]) -> dict[str, Any]:
-    """The paper's 20 resamples of images, tested as if they were independent samples, which they are not."""
-    images = len(next(iter(conditions.values()))[0].true_counts)
-    tables = resample(conditions, pd.Series(range(images)), count=PAPER_RESAMPLES, centred=False).replicates
-    return {
-        "replicates": {metric: table.to_dict("list") for metric, table in tables.items()},
-        "rank_tests": [
-            {metric: rank_tests(table[list(family)]) for metric, table in tables.items()}
-            for family in families
-            if len(family) > 1
-        ],
-    }
-
-
-def detection_scorer(matches: Matches) -> Callable[[np.ndarray], dict[str, float]]:
-    """From a weight for each image to its scores. All but AP count only the confident boxes."""
-
-    def score(weights: np.ndarray) -> dict[str, float]:
-        right, shown, true = np.array(matches.counts(weights, SHOWN_CONFIDENCE), float)
-        shares = {"precision": right / shown, "recall": right / true, "f1": 2 * right / (shown + true)}
-        return shares | dict(zip(METRICS, matches.average_precision(weights), strict=True))
-
-    return score
+def _claiming_confidences(truths: Boxes, predictions: Boxes) -> np.ndarray:
+    """For each true box, the confidence of the found box that claims it at an IoU of 0.5, or else -1."""
+    confidences = []
+    for truth, found in zip(truths, map(by_confidence, predictions), strict=True):
+        claims = np.full(len(truth), -1.0)
+        for box in found[hits(truth, found)[:, 0]]:
+            claims[np.where(claims < 0, iou(truth, box[None])[:, 0], 0).argmax()] = box[CONFIDENCE]
+        confidences.append(claims)
+    return np.concatenate(confidences)

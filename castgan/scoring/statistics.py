@@ -1,16 +1,20 @@
-"""Summaries, intervals and tests of scores that several methods earned on the same images."""
+"""Summaries and 95% intervals over patients. docs/statistics.md gives each method's source and measured coverage."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 RESAMPLES = 2000
+AT_ONCE = 100  # resamples: enough to spread NumPy's overhead, and few enough to stay in the cache
+FEWEST_PATIENTS = 10  # for an interval: with fewer, the variance itself is a guess
+TAIL = 0.025
 Statistic = Callable[[np.ndarray], Any]
+Interval = list[float] | None
+"""None where the patients are too few."""
+Patients: TypeAlias = Sequence[Any] | np.ndarray | pd.Series
 
 
 def quartiles(values: Sequence[float] | np.ndarray | pd.Series) -> dict[str, float]:
@@ -18,98 +22,106 @@ def quartiles(values: Sequence[float] | np.ndarray | pd.Series) -> dict[str, flo
     return {"median": median, "q1": first, "q3": third, "iqr": third - first}
 
 
-def patient_weights(patients: Sequence[str] | pd.Series, count: int = RESAMPLES) -> Iterator[np.ndarray]:
-    """How often each row is in each bootstrap resample. Patients are drawn whole, since their images are alike."""
-    codes, unique = pd.factorize(np.asarray(patients))
-    random = np.random.default_rng(0)
-    for _ in range(count):
-        yield np.bincount(random.integers(len(unique), size=len(unique)), minlength=len(unique))[codes]
+def numbered(patients: Patients) -> np.ndarray:
+    """Each row's patient, as a number from 0."""
+    return pd.factorize(np.asarray(patients))[0]
 
 
-def patient_resamples(patients: Sequence[str] | pd.Series) -> Iterator[np.ndarray]:
-    """The same as row numbers."""
-    return (np.repeat(np.arange(len(weights)), weights) for weights in patient_weights(patients))
+def patient_weights(patients: Patients, count: int = RESAMPLES) -> Iterator[np.ndarray]:
+    """(resamples, rows), in batches: how often each row is drawn. A patient's images are alike, so go together."""
+    numbers, random = numbered(patients), np.random.default_rng(0)
+    size = numbers.max() + 1
+    for start in range(0, count, AT_ONCE):
+        batch = min(AT_ONCE, count - start)
+        drawn = random.integers(size, size=(batch, size)) + size * np.arange(batch)[:, None]
+        yield np.bincount(drawn.ravel(), minlength=batch * size).reshape(batch, size)[:, numbers]
+
+
+def patient_resamples(patients: Patients, count: int = RESAMPLES) -> Iterator[np.ndarray]:
+    """The same, one by one, as row numbers."""
+    return (
+        np.repeat(np.arange(len(weights)), weights) for batch in patient_weights(patients, count) for weights in batch
+    )
 
 
 def interval(replicates: Sequence[float] | np.ndarray | pd.Series) -> list[float]:
-    return np.percentile(replicates, [2.5, 97.5]).tolist()
+    """The middle 95%. As an interval for an estimate, it is too narrow below about a hundred patients."""
+    return np.percentile(replicates, [100 * TAIL, 100 * (1 - TAIL)]).tolist()
 
 
-def estimate(values: pd.Series, patients: pd.Series, statistic: Statistic = np.median) -> dict[str, Any]:
-    """`statistic` of the values, with its 95% interval over patients and the size of the data."""
-    numbers = values.to_numpy(float)
-    replicates = [statistic(numbers[rows]) for rows in patient_resamples(patients)]
-    return {
-        "value": float(statistic(numbers)),
-        "ci": interval(replicates),
-        "n": len(numbers),
-        "patients": patients.nunique(),
-    }
+def bootstrap_variance(replicates: np.ndarray, patients: int) -> float:
+    """Resamples of n patients vary by (n - 1) / n of what new patients would."""
+    return float(np.nanvar(replicates) * patients / (patients - 1))
+
+
+def t_interval(value: float, variance: float, freedom: float) -> list[float]:
+    reach = float(special.stdtrit(freedom, 1 - TAIL) * variance**0.5)
+    return [value - reach, value + reach]
+
+
+def share_interval(value: float, variance: float, freedom: float, trials: np.ndarray) -> list[float]:
+    """Korn and Graubard 1998: Clopper and Pearson's interval, for as many independent trials as have this variance.
+
+    `trials` holds each patient's real number of them. Where nothing varies, as in 12 of 12, a patient is one trial.
+    """
+    patients = effective_patients(trials)
+    varies = variance > 1e-12 and 0 < value < 1
+    effective = min(value * (1 - value) / variance, trials.sum()) if varies else patients
+    effective *= (special.ndtri(TAIL) / special.stdtrit(freedom, TAIL)) ** 2
+    successes, failures = effective * value, effective * (1 - value)
+    # Clopper and Pearson allow for one more trial that goes the other way. Here that is a whole patient's trials.
+    one_more = max(effective / patients, 1)
+    low = special.betaincinv(successes, failures + one_more, TAIL) if value > 0 else 0
+    high = special.betaincinv(successes + one_more, failures, 1 - TAIL) if value < 1 else 1
+    return [float(low), float(high)]
+
+
+def effective_patients(trials: np.ndarray) -> float:
+    """Kish's number: a few patients with many trials each outweigh the rest."""
+    return float(trials.sum() ** 2 / np.square(trials).sum())
+
+
+def estimate(
+    values: pd.Series, patients: pd.Series, statistic: Statistic = np.mean, resamples: int = RESAMPLES
+) -> dict[str, Any]:
+    """A smooth `statistic` of the values, such as their mean, with its interval and the size of the data."""
+    numbers, count = values.to_numpy(float), patients.nunique()
+    value, ci = float(statistic(numbers)), None
+    if count >= FEWEST_PATIENTS:
+        replicates = np.array([statistic(numbers[rows]) for rows in patient_resamples(patients, resamples)])
+        ci = t_interval(value, bootstrap_variance(replicates, count), count - 1)
+    return _estimated(value, ci, patients)
 
 
 def estimate_share(successes: pd.Series, patients: pd.Series) -> dict[str, Any]:
-    """A bootstrap of 12 out of 12 would claim certainty, so this is Wilson's interval, counting patients."""
-    share, trials, z = float(successes.mean()), patients.nunique(), float(stats.norm.ppf(0.975))
-    reach = z * (share * (1 - share) / trials + (z / (2 * trials)) ** 2) ** 0.5
-    ci = [(share + z * z / (2 * trials) + sign * reach) / (1 + z * z / trials) for sign in (-1, 1)]
-    return {"value": share, "ci": ci, "n": len(successes), "patients": trials}
+    """The mean of values that lie from 0 to 1."""
+    numbers, count = successes.to_numpy(float), patients.nunique()
+    share, ci = float(numbers.mean()), None
+    if count >= FEWEST_PATIENTS:
+        ci = share_interval(share, _variance_of_mean(numbers, patients), count - 1, np.bincount(numbered(patients)))
+    return _estimated(share, ci, patients)
 
 
-def paired_differences(scores: pd.DataFrame, patients: pd.Series) -> list[dict[str, Any]]:
-    """For each two columns: the median difference, its 95% interval, and a p-value with Holm's correction."""
-    pairs = list(combinations(scores.columns, 2))
-    differences = np.column_stack([scores[second] - scores[first] for first, second in pairs])
-    replicates = np.array([np.median(differences[rows], axis=0) for rows in patient_resamples(patients)])
-    return _tested(pairs, np.median(differences, axis=0), replicates)
+def estimate_quantile(values: pd.Series, patients: pd.Series, share: float = 0.5) -> dict[str, Any]:
+    """Woodruff 1952: an interval for the share of the values below the quantile, read back off the sorted values."""
+    numbers, count = values.to_numpy(float), patients.nunique()
+    value, ci = float(np.quantile(numbers, share)), None
+    if count >= FEWEST_PATIENTS:
+        # With ties at the quantile, one of the two sides can hold every value, and so not vary.
+        variance = max(_variance_of_mean(side, patients) for side in (numbers <= value, numbers < value))
+        low, high = share_interval(share, variance, count - 1, np.bincount(numbered(patients)))
+        # An end that lies beyond the most extreme patient cannot be read off the data.
+        if max(share, 1 - share) ** count < TAIL:
+            ci = [float(np.quantile(numbers, low, method="lower")), float(np.quantile(numbers, high, method="higher"))]
+    return _estimated(value, ci, patients)
 
 
-def contrasts(values: pd.Series, replicates: pd.DataFrame, pairs: Sequence[tuple[str, str]]) -> list[dict[str, Any]]:
-    """The same for figures of a whole test set, from their values on the same resamples."""
-    firsts, seconds = ([pair[side] for pair in pairs] for side in (0, 1))
-    differences = (table[seconds].to_numpy() - table[firsts].to_numpy() for table in (values, replicates))
-    return _tested(pairs, *differences)
+def _variance_of_mean(values: np.ndarray, patients: Patients) -> float:
+    """By the jackknife, which leaves out each patient in turn."""
+    numbers = numbered(patients)
+    without_each = (values.sum() - np.bincount(numbers, values)) / (len(values) - np.bincount(numbers))
+    return float(without_each.var() * (len(without_each) - 1))
 
 
-def _tested(pairs: Sequence[tuple[str, str]], differences: np.ndarray, replicates: np.ndarray) -> list[dict[str, Any]]:
-    on_rarer_side = np.minimum((replicates <= 0).sum(axis=0), (replicates >= 0).sum(axis=0))
-    corrected = holm(np.minimum(2 * (on_rarer_side + 1) / (len(replicates) + 1), 1))
-    return [
-        {
-            "first": first,
-            "second": second,
-            "difference": float(differences[index]),
-            "ci": interval(replicates[:, index]),
-            "p_holm": float(corrected[index]),
-        }
-        for index, (first, second) in enumerate(pairs)
-    ]
-
-
-def holm(p_values: np.ndarray) -> np.ndarray:
-    order = np.argsort(p_values)
-    stepped = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(stepped, 1)[np.argsort(order)]
-
-
-def rank_tests(scores: pd.DataFrame) -> dict[str, Any]:
-    """The paper's tests, which take images as independent. A figure is None where the data cannot give it."""
-    pairs = list(combinations(scores.columns, 2))
-    samples = dict(scores.items()) | {f"{second} - {first}": scores[second] - scores[first] for first, second in pairs}
-    with warnings.catch_warnings(action="ignore"):  # too few images, or no differences
-        friedman = stats.friedmanchisquare(*scores.to_numpy().T) if len(pairs) > 1 else (np.nan, np.nan)
-        shapiro = {name: _finite(stats.shapiro(values).pvalue) for name, values in samples.items()}
-        wilcoxon = [
-            stats.wilcoxon(scores[a], scores[b]).pvalue if scores[a].ne(scores[b]).any() else 1.0 for a, b in pairs
-        ]
-    return {
-        "shapiro_wilk_p": shapiro,
-        "friedman": {"statistic": _finite(friedman[0]), "p": _finite(friedman[1])},
-        "wilcoxon": [
-            {"first": first, "second": second, "p": float(p), "p_bonferroni": min(float(p) * len(pairs), 1)}
-            for (first, second), p in zip(pairs, wilcoxon, strict=True)
-        ],
-    }
-
-
-def _finite(value: float) -> float | None:
-    return float(value) if np.isfinite(value) else None
+def _estimated(value: float, ci: Interval, patients: pd.Series) -> dict[str, Any]:
+    return {"value": value, "ci": ci, "n": len(patients), "patients": patients.nunique()}

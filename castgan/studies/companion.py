@@ -1,8 +1,10 @@
 """What the three companion studies share."""
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -19,9 +21,11 @@ from castgan.imaging.files import read_image
 from castgan.imaging.preparation import equalised
 from castgan.inference.classification import Ensemble
 from castgan.inference.suppressor import Suppressor
-from castgan.manifests.rows import of_seen_patients, survey
-from castgan.reports.page import Section
-from castgan.scoring.classes import Scorer, with_intervals
+from castgan.reports.tables import Differences
+from castgan.scoring.classes import METRICS as CLASS_METRICS
+from castgan.scoring.comparison import NO_CONTRASTS, Contrasts, OnSubset, Scorer, compare
+from castgan.scoring.ranking import AVERAGE_PRECISIONS, OF_SHOWN_BOXES, Ranking
+from castgan.studies.cohort import fingerprints_of, unseen, was_seen
 from castgan.studies.planted import write_planted
 from castgan.studies.store import Store
 from castgan.studies.study import Results, Setup, Study, StudySettings
@@ -29,9 +33,7 @@ from castgan.training.methods.classifier import ClassifierSettings, Task
 
 SUPPRESSED = "Suppressed"
 VERSIONS = (ORIGINAL, SUPPRESSED)
-CASTS_COMPARED = (
-    "{casts} casts. {seen_patients_left_out} more patients were left out, because the suppressor had seen them."
-)
+DETECTOR_METRICS = (*OF_SHOWN_BOXES, *AVERAGE_PRECISIONS)
 
 
 class CompanionSettings(StudySettings):
@@ -82,9 +84,10 @@ class Companion(Generic[Chosen]):
         table = self.store.copies(table, size, versions)
         is_tested, is_cast = table.index.isin(tested.index), table["cast"] == "1"
         for network in self.settings.starting_networks:
-            if (seen := seen_by(network)) and was_seen(table, is_tested, self.everything, seen).any():
+            if was_seen(table[is_tested], seen_by(network), self.everything).any():
                 raise UsageError(f"{network} has learned from patients that this study tests: start from other weights")
-        unseen_cast = is_cast & ~was_seen(table, is_cast, self.everything, self.suppressor.seen)
+        seen_cast = was_seen(table[is_cast], self.suppressor.seen, self.everything)
+        unseen_cast = (~seen_cast).reindex(table.index, fill_value=False)
         return table.assign(file=table[ORIGINAL], unseen_cast=unseen_cast)
 
     def grey(self, file: str) -> np.ndarray:
@@ -102,21 +105,34 @@ class Companion(Generic[Chosen]):
     def classifiers(self, settings: ClassifierSettings, task: Task, tables: Iterable[pd.DataFrame]) -> Ensemble:
         return Ensemble([self.store.classifier(settings, task, rows) for rows in tables], self.store.hardware.device)
 
-    def scores(self, scorer: Scorer, rows: pd.DataFrame, counted: Any = True) -> dict[str, Any]:
-        return with_intervals(scorer, rows["patient"], counted, self.settings.resamples)
+    def compare(
+        self,
+        scorers: Mapping[str, Scorer],
+        rows: pd.DataFrame,
+        contrasts: Contrasts = NO_CONTRASTS,
+        counted: Any = True,
+    ) -> dict[str, Any]:
+        """The `scores`, each with the size of its data, and the `differences`."""
+        first = next(iter(scorers.values()))
+        is_detector = isinstance(first.scorer if isinstance(first, OnSubset) else first, Ranking)
+        metrics = DETECTOR_METRICS if is_detector else CLASS_METRICS
+        conditions = {name: [scorer] for name, scorer in scorers.items()}
+        found = compare(conditions, rows["patient"], metrics, contrasts, counted, self.settings.resamples)
+        sizes = {name: found[name] for name in ("images", "patients")}
+        return found | {"scores": {name: sizes | scores for name, scores in found["scores"].items()}}
 
-    def cast_scores(self, name: str, scorers: dict[str, Scorer], rows: pd.DataFrame) -> dict[str, dict[str, Any]]:
-        return {
-            f"{name}, {version.lower()}": self.scores(scorers[version], rows, rows["unseen_cast"])
-            for version in VERSIONS
-        }
+    def scores(self, scorer: Scorer, rows: pd.DataFrame, counted: Any = True) -> dict[str, Any]:
+        return self.compare({"": scorer}, rows, counted=counted)["scores"][""]
+
+    def on_casts(self, name: str, scorers: Mapping[str, Scorer], rows: pd.DataFrame) -> dict[str, Any]:
+        """`compare` for the two versions of the unseen casts."""
+        first, second = (f"{name}, {version.lower()}" for version in VERSIONS)
+        named = {first: scorers[ORIGINAL], second: scorers[SUPPRESSED]}
+        return self.compare(named, rows, Contrasts([(first, second)]), rows["unseen_cast"])
 
 
 def companion_study(
-    title: str,
-    settings: type[Chosen],
-    run: Callable[[Companion[Chosen]], Results],
-    report: Callable[[Results], Iterable[Section]],
+    title: str, settings: type[Chosen], run: Callable[[Companion[Chosen]], Results], report: ModuleType
 ) -> Study:
     """It runs as published unless told otherwise, and its phantoms have a planted effect."""
 
@@ -124,16 +140,28 @@ def companion_study(
         if chosen.starting_networks:
             require_ultralytics()
         suppressor = Suppressor(next(iter(setup.models.values()), "bundled"), device=setup.hardware.device)
-        return run(Companion(chosen, setup.sources.read(), Store(setup.out / "models", setup.hardware), suppressor))
+        store = Store(setup.out / "models", setup.hardware)
+        results = run(Companion(chosen, setup.sources.read(), store, suppressor))
+        return replace(results, numbers=results.numbers | {"detectors": store.detectors})
 
-    return Study(title, settings, run_with, report, preset="paper", most_models=1, write_phantoms=write_planted)
+    wording = report.report, report.answer, report.basis, report.methods
+    return Study(title, settings, run_with, *wording, preset="paper", most_models=1, write_phantoms=write_planted)
 
 
-def was_seen(used: pd.DataFrame, asked: Any, everything: pd.DataFrame, seen: frozenset[int]) -> pd.Series:
-    """For the `asked` rows. A network may have seen a patient in an image that the study does not use."""
-    unused = everything.drop(used.index)
-    relatives = survey(unused[unused["patient"].isin(used["patient"][asked])])
-    return of_seen_patients(pd.concat([used, relatives]), seen).loc[used.index] & asked
+def without_copies_of_training(table: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """Without the test patients who share an image with a training patient; and their number."""
+    is_test = table["split"] == "test"
+    test, left_out = unseen(table[is_test], fingerprints_of(table[~is_test]))
+    return table[~is_test | table.index.isin(test.index)], left_out
+
+
+def joined(comparisons: Iterable[dict[str, Any]]) -> Differences:
+    """The differences of several comparisons with the same metrics."""
+    found: Differences = defaultdict(list)
+    for comparison in comparisons:
+        for metric, pairs in comparison["differences"].items():
+            found[metric] += pairs
+    return dict(found)
 
 
 def cast_counts(rows: pd.DataFrame) -> dict[str, Any]:

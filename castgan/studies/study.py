@@ -13,6 +13,8 @@ from castgan.manifests.sources import Sources
 from castgan.reports.page import Section
 from castgan.settings import Settings
 
+RESULTS = "results.json"
+
 
 class StudySettings(Settings):
     seed: NonNegativeInt = 0
@@ -41,7 +43,7 @@ class Setup:
 @dataclass(frozen=True)
 class Results:
     numbers: dict[str, Any]
-    """What `results.json` holds."""
+    """What `results.json` holds. By the time of the report, it also has `settings`, `versions` and `basis`."""
     figures: dict[str, Any] = field(default_factory=dict)
     """What only the report needs, such as curves and pictures."""
 
@@ -53,8 +55,16 @@ class Study:
     run: Callable[[Any, Setup], Results | None]
     """Under torchrun, only the main process has results."""
     report: Callable[[Results], Iterable[Section]]
-    describe: Callable[[Any], dict[str, Any]] = lambda _: {}
+    answer: Callable[[Results], Iterable[str]] = lambda _: ()
+    """The sentences that the report opens with."""
+    basis: Callable[[Results], dict[str, str]] = lambda _: {}
+    """The patients and the training that the answer rests on."""
+    methods: Callable[[Results], Iterable[str]] = lambda _: ()
+    """Paragraphs for a paper. Citations in the words of `reports.references` get their reference."""
+    describe: Callable[[Any, Any], dict[str, Any]] = lambda _settings, _paths: {}
     """What a dry run shows besides the settings."""
+    idle: Callable[[Any], dict[str, str]] = lambda _paths: {}
+    """The settings that the paths leave nothing to do, each with its reason."""
     recipe_tables: tuple[str, ...] = ()
     """Read before the table of the study's own name."""
     preset: str | None = None

@@ -9,8 +9,13 @@ import torch
 import yaml
 
 from castgan.detection import yolo
+from castgan.detection.process import ultralytics_version
 from castgan.detection.settings import DetectorSettings
-from castgan.studies.detectors.training_sets import unseen_test_rows
+from castgan.manifests.layouts import read_layout
+from castgan.manifests.phantoms import write_phantoms
+from castgan.manifests.rows import survey
+from castgan.manifests.sources import Sources
+from castgan.studies.detectors.training_sets import TrainingSets, TrainingSetSettings
 
 TINY = "--network", "yolo11n.yaml", "--size", 64, "--device", "cpu"
 PUBLISHED = {
@@ -65,12 +70,45 @@ def test_training_touches_no_file_and_no_network_and_stores_no_path(trained):
     assert not any(secret.encode() in (trained.run / "best.pt").read_bytes() for secret in ("Doe", trained.root.name))
 
 
-def test_a_study_leaves_out_the_patients_that_its_starting_network_saw(trained):
-    seen = min(yolo.seen_by(str(trained.run / "best.pt")))
-    rows = pd.DataFrame({"patient": list("aab"), "split": "test", "fingerprints": [(seen,), (1,), (2,)]})
-    kept, left_out = unseen_test_rows(rows, frozenset(), str(trained.run / "best.pt"))
-    assert (kept["patient"].tolist(), left_out) == (["b"], 1)
-    assert unseen_test_rows(rows, frozenset(), "yolo11m.pt")[1] == 0
+def test_a_study_leaves_out_the_patients_that_its_starting_network_saw(trained, tmp_path):
+    write_phantoms(tmp_path, 40)
+    table, weights = survey(read_layout(tmp_path)), str(trained.run / "best.pt")
+    table["split"] = ["test"] * 16 + ["train"] * 24  # the network saw the first 12
+    left_out = []
+    for network in (weights, "yolo11m.pt"):
+        plan = TrainingSets(TrainingSetSettings(network=network), Sources((tmp_path,)))
+        left_out.append(plan.test_rows(table.assign(boxes=plan.table["boxes"]), frozenset())[1])
+    assert left_out == [12, 0]
+
+
+def test_a_given_detector_is_tested_on_unseen_patients_and_none_is_trained(castgan, trained, tmp_path):
+    write_phantoms(tmp_path / "data", 16)
+    command = (
+        "study",
+        "preprocessing",
+        "--detector",
+        trained.run,
+        "--data",
+        tmp_path / "data",
+        "--out",
+        tmp_path / "out",
+    )
+    results = castgan(*command, "--json").json
+    assert (results["seen_patients_left_out"], results["images"]["all"]["patients"]) == (12, 4)
+    assert list(results["images"]["cast"]["scores"]) == ["run, Original", "run, Bundled", "run, Bundled fused"]
+    assert results["given_detectors"]["run"]["epochs"] == 3
+    assert not list((tmp_path / "out").rglob("*.pt"))
+    assert "nothing is trained" in castgan(*command, "--epochs", 2, status=2).err
+    assert "It has 0 (fracture)" in castgan(*command, "--detector-class", 3, status=2).err
+
+
+def test_the_batch_size_that_was_really_used_is_recorded(trained):
+    """The preset asks for 16, and there are only 10 training images."""
+    history = yolo.history_of(trained.run / "best.pt")
+    assert [(epoch["epoch"], epoch["batch_size"]) for epoch in history] == [(1, 10), (2, 10), (3, 10)]
+    assert history[-1]["ultralytics"] == ultralytics_version()
+    logged = pd.read_csv(trained.run / "ultralytics" / "results.csv")["train/cls_loss"].tolist()
+    assert [epoch["losses"]["cls_loss"] for epoch in history] == pytest.approx(logged, rel=1e-4)
 
 
 def test_a_companion_study_refuses_a_start_that_saw_its_test_patients(castgan, trained, tmp_path):

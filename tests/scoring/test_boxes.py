@@ -3,12 +3,17 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from castgan.manifests.labels import format_boxes
-from castgan.scoring.boxes import Matches, fuse
-from castgan.scoring.detection import resample
+from castgan.scoring.boxes import NO_BOXES, Matches, fuse
+from castgan.scoring.comparison import Contrasts
+from castgan.scoring.detection import Detections
+from castgan.scoring.ranking import Ranking
+
+FAR = np.array([0.5, 0.5, 0.5, 0.5, 0, 0])
 
 
 def simulated_boxes(random, images):
@@ -43,13 +48,18 @@ def test_scores_agree_with_ultralytics(castgan, tmp_path):
     assert 0.1 < ours["ap50_ci"][0] < ours["ap50"] < ours["ap50_ci"][1] < 0.9
 
 
-def test_a_weight_is_a_repeat():
-    truths, found = simulated_boxes(np.random.default_rng(1), 40)
-    weights = np.random.default_rng(2).poisson(1, 40)
-    repeated = Matches(*([boxes[row] for row in np.repeat(range(40), weights)] for boxes in (truths, found)))
-    assert Matches(truths, found).average_precision(weights) == pytest.approx(
-        repeated.average_precision(np.ones(weights.sum(), int))
-    )
+@given(st.integers(0, 1000), st.integers(1, 40), st.integers(0, 20))
+def test_a_weight_is_a_repeat(seed, images, most_boxes):
+    random = np.random.default_rng(seed)
+    truths, found = simulated_boxes(random, images)
+    found, weightings = [boxes[:most_boxes] for boxes in found], random.poisson(1, (3, images))
+    weightings[:, 0] += 1
+    metrics = "ap50", "ap50_95", "sensitivity", "precision", "recall"
+    for weights, scores in zip(weightings, Ranking.of(Matches(truths, found)).scores(weightings, metrics), strict=True):
+        repeated = Matches(*([boxes[row] for row in np.repeat(range(images), weights)] for boxes in (truths, found)))
+        once = np.ones(weights.sum(), int)
+        np.testing.assert_allclose(scores, Ranking.of(repeated).scores(once[None], metrics)[0])
+        np.testing.assert_allclose(scores[:2], repeated.average_precision(once))
 
 
 def test_missing_files_manifests_and_strangers(castgan, tmp_path):
@@ -73,20 +83,55 @@ def test_fusing_rewards_agreement():
     np.testing.assert_allclose(fuse(first, np.array([[0, 0, 0.24, 0.2, 0.2, 0]]))[:, [2, 4]], [[0.7, 0.4], [0.21, 0.4]])
 
 
-@pytest.mark.slow
-def test_the_intervals_cover_95_in_100():
-    """Each patient has three images that are alike, so resampling images would cover far less."""
-    random, count = np.random.default_rng(0), 300
-    truth = Matches(*simulated_boxes(random, 60000)).average_precision(np.ones(60000, int))[0]
-    covered = []
-    for _ in range(300):
-        matches = {"a": [Matches(*(boxes * 3 for boxes in simulated_boxes(random, count)))]}
-        intervals = [
-            resample(matches, pd.Series(units), count=draws).summary([])["scores"]["a"]["ap50_ci"]
-            for units, draws in ((list(range(count)) * 3, 2000), (range(3 * count), 100))
-        ]
-        covered.append([low <= truth <= high for low, high in intervals])
-    by_patient, by_image = np.mean(covered, axis=0)
-    print(f"coverage: {by_patient:.3f} by patient, {by_image:.3f} by image")
-    assert 0.92 <= by_patient <= 0.98
-    assert by_image < 0.85
+def test_sensitivity_is_the_best_that_any_threshold_allows():
+    """Confidences are rounded, so that many are tied."""
+    truths, found = simulated_boxes(np.random.default_rng(3), 60)
+    found = [np.column_stack([boxes[:, :4], boxes[:, 4].round(1), boxes[:, 5]]) for boxes in found]
+    everyone, total = np.ones(60, int), sum(map(len, truths))
+    points = [Matches(truths, found).counts(everyone, level) for level in {*np.concatenate(found)[:, 4], 2}]
+    for rate in (0, 0.1, 0.25, 1, 100):
+        wanted = max(right for right, reported, _ in points if reported - right <= rate * 60)
+        detections = Detections(truths, {"a": [found], "none": [[NO_BOXES] * 60]}, range(60), [""] * 60, rate)
+        summary = detections.summary(Contrasts([("none", "a")]))["all"]
+        assert summary["scores"]["a"]["sensitivity"] == pytest.approx(wanted / total)
+        assert summary["fractures"][0]["gained"] == wanted
+
+
+def test_casts_are_scored_apart_with_the_fractures_gained_and_lost(castgan, tmp_path):
+    """Each image has two fractures. On 12 casts, suppression finds the right one in all, and loses the left in 3."""
+    left, right, false = ([x, 0.1, x + 0.2, 0.3, 0.9, 0] for x in (0.1, 0.4, 0.7))
+    both = np.array([left, right])
+    original = [np.array([left])] * 12 + [both] * 4
+    suppressed = [np.array([right, false])] * 3 + [both] * 13
+    rows = "".join(f"{number}.png,{number},{int(number < 12)}\n" for number in range(16))
+    (tmp_path / "m.csv").write_text(f"image,patient,cast\n{rows}")
+    command = "score", "boxes", "--truth", write(tmp_path / "truth", [both] * 16, False), "--data", tmp_path / "m.csv"
+    command += "--pred", write(tmp_path / "a", original, True), "--pred", write(tmp_path / "b", suppressed, True)
+    before, after = castgan(*command, "--json").json
+    casts, others = (after["groups"][name] for name in ("cast", "cast-free"))
+    assert (before["groups"]["cast"]["sensitivity"], casts["sensitivity"], others["sensitivity"]) == (0.5, 21 / 24, 1)
+    assert [casts["fractures"][0][name] for name in ("gained", "lost", "both", "neither")] == [12, 3, 9, 0]
+    assert [others["fractures"][0][name] for name in ("gained", "lost", "both", "neither")] == [0, 0, 8, 0]
+    assert castgan(*command, "--false-alarms", 0.2, "--json").json[1]["groups"]["cast"]["sensitivity"] == 0
+    assert "Casts: 12 images of 12 patients, with 24 fractures" in castgan(*command).out
+    assert "--false-alarms" in castgan(*command, "--false-alarms", "nan", status=2).err
+
+
+def test_a_clear_lead_among_eleven_detectors_is_found_and_printed_as_a_bound(castgan, tmp_path):
+    truths, _ = simulated_boxes(np.random.default_rng(0), 60)
+    poor = [boxes if number < 4 else NO_BOXES for number, boxes in enumerate(truths)]
+    folders = [write(tmp_path / f"{number}", poor if number else truths, True) for number in range(11)]
+    flags = [word for folder in reversed(folders) for word in ("--pred", folder)]
+    lines = castgan("score", "boxes", "--truth", write(tmp_path / "truth", truths, False), *flags).out.splitlines()
+    leads = [line for line in lines if line.startswith("mAP50 ") and line.rstrip().endswith("higher")]
+    assert len(leads) == 10
+    assert all("< 0.01" in line for line in leads)
+
+
+def test_one_image_shows_nothing(castgan, tmp_path):
+    box = np.array([[0.1, 0.1, 0.3, 0.3, 0.9, 0]])
+    flags = "--truth", write(tmp_path / "t", [box], False), "--pred", write(tmp_path / "a", [box + FAR], True)
+    _, found = castgan("score", "boxes", *flags, "--pred", write(tmp_path / "b", [box], True), "--json").json
+    (pair,) = found["differences"]["ap50"]
+    assert (pair["difference"], found["ap50_ci"]) == (pytest.approx(0.995), None)
+    assert (pair["ci"], pair["p_holm"], pair["verdict"]) == (None, None, "too few patients")

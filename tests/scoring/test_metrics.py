@@ -1,11 +1,8 @@
 import numpy as np
-import pandas as pd
 import pytest
 import torch
-from scipy import stats
 from skimage import data, metrics
 
-from castgan.scoring import statistics
 from castgan.scoring.images import GAIN_AND_OFFSET, baselines, fidelity
 from castgan.scoring.perceptual import Lpips
 from castgan.simulation.fields import blur
@@ -50,32 +47,3 @@ def test_only_new_dark_lines_are_counted():
     target = dark_line(random.normal(0.5, 0.005, everywhere.shape).astype(np.float32), (100, 150), random)
     invented = dark_line(dark_line(target, (400, 150), random), (700, 150), random)
     assert [new_dark_lines(image, target, everywhere) for image in (target, invented)] == [0, 2]
-
-
-def test_holm_by_hand():
-    assert statistics.holm(np.array([0.04, 0.01, 0.03, 0.6])) == pytest.approx([0.09, 0.04, 0.09, 0.6])
-
-
-def test_intervals_cover_the_truth_when_a_patients_images_are_alike():
-    random, patients, covered = np.random.default_rng(0), pd.Series(np.repeat(range(40), 5)), 0
-    for _ in range(150):
-        values = pd.Series(np.repeat(random.normal(size=40), 5) + random.normal(0, 0.2, 200))
-        low, high = statistics.estimate(values, patients, np.mean)["ci"]
-        covered += low < 0 < high
-    assert 0.88 <= covered / 150 <= 0.99  # resampling images would cover about 0.62
-
-
-def test_a_planted_difference_is_found_and_no_other():
-    random = np.random.default_rng(0)
-    scores = pd.DataFrame(random.normal(size=(60, 1)) + random.normal([0, 0, 0.5], 0.2, (60, 3)), columns=list("abc"))
-    found = statistics.paired_differences(scores, pd.Series(range(60)))
-    assert [pair["p_holm"] < 0.05 for pair in found] == [False, True, True]
-    assert found[1]["ci"][0] < 0.5 < found[1]["ci"][1]
-    tests = statistics.rank_tests(scores)
-    assert tests["friedman"]["p"] < 1e-6
-    assert tests["wilcoxon"][1]["p_bonferroni"] == pytest.approx(3 * stats.wilcoxon(scores["a"] - scores["c"]).pvalue)
-
-
-def test_a_perfect_share_is_not_certain():
-    found = statistics.estimate_share(pd.Series(np.ones(24)), pd.Series(np.repeat(range(12), 2)))
-    assert found["ci"] == pytest.approx(stats.binomtest(12, 12).proportion_ci(method="wilson"))

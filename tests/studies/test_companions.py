@@ -12,8 +12,9 @@ from castgan.manifests.rows import survey
 from castgan.networks.architecture import Architecture
 from castgan.networks.classifier import Classifier
 from castgan.networks.weights import load_weights
-from castgan.scoring.classes import classification_scorer, nearest_corner_threshold
-from castgan.studies.companion import was_seen
+from castgan.scoring.classes import Predictions, nearest_corner_threshold
+from castgan.studies.cohort import was_seen
+from castgan.studies.companion import without_copies_of_training
 from castgan.studies.modalities.text import embed_reports
 from castgan.studies.planted import write_planted
 from castgan.training.methods.classifier import Classification, ClassifierSettings, Task
@@ -30,6 +31,8 @@ def test_harder_cases_score_lower(study):
     assert random["easy"]["auc"] > max(random["difficult"]["auc"] + 0.15, 0.8)
     assert random["all"]["auc"] > balanced["all"]["auc"]
     assert results["sets"]["balanced"]["difficult"] * 4 == balanced["all"]["images"]
+    (gain,) = results["differences"]["classifiers"]["auc"]
+    assert gain["ci"][0] < gain["difference"] == pytest.approx(random["all"]["auc"] - balanced["all"]["auc"])
     assert results["models"]["yolo11n.yaml"]["random"]["scores"]["casts, suppressed"]["images"] > 0
 
 
@@ -42,6 +45,7 @@ def test_the_crop_helps_and_no_image_is_dropped(study):
     blind = study("two-stage", "--least-confidence", 1)
     assert blind["no_region"] == blind["images"]
     assert blind["classifiers"]["Two-stage, ensemble"] == scores["Whole image, ensemble"]
+    assert blind["differences"]["auc"][0]["verdict"] == "identical"
 
 
 def test_an_informative_input_helps_and_noise_does_not(study):
@@ -49,6 +53,8 @@ def test_an_informative_input_helps_and_noise_does_not(study):
     assert (len(results["scores"]), results["not_run"]) == (8, {})
     gains = {extra: np.mean([test["gain"] for test in tests]) for extra, tests in results["wilcoxon"].items()}
     assert gains["report"] > 0.1 > gains["masks"]
+    verdicts = {pair["second"]: pair["verdict"] for pair in results["differences"]["auc"]}
+    assert (verdicts["radiograph + masks"], verdicts["radiograph + masks + report"]) == ("no difference shown", None)
     assert results["probes"]["Aligned report"]["auc"] > 0.95
 
 
@@ -97,15 +103,15 @@ def test_grad_cam_is_the_class_activation_map_of_a_linear_head():
 def test_weighted_scores_are_scikit_learns_on_repeated_rows(classes):
     random = np.random.default_rng(0)
     answers, weights = random.integers(2, size=(50, classes)).astype(float), random.poisson(1, 50)
-    probabilities = (answers + 2 * random.random((50, classes))) / 3
-    found = classification_scorer(answers, probabilities)(weights)
+    probabilities = ((answers + 2 * random.random((50, classes))) / 3).round(1)
+    (found,) = Predictions.of(answers, probabilities).scores(weights[None], ["precision", "recall", "f1", "auc"])
     truth, scores = (np.repeat(values, weights, axis=0) for values in (answers, probabilities))
     average = "macro" if classes > 1 else "binary"
     wanted = [
         *metrics.precision_recall_fscore_support(truth, scores >= 0.5, average=average)[:3],
         metrics.roc_auc_score(truth, scores),
     ]
-    assert [found[name] for name in ("precision", "recall", "f1", "auc")] == pytest.approx(wanted)
+    assert found == pytest.approx(wanted)
 
 
 def test_the_threshold_and_the_heatmap_follow_their_formulas():
@@ -139,7 +145,13 @@ def test_a_test_patients_other_rows_stay_out_of_training(castgan, unpaired, tmp_
 def test_a_patient_counts_as_seen_through_an_unused_image(unpaired):
     everything = survey(read_layout(unpaired)).assign(patient=list("aabbccddeeff"))
     seen = frozenset(everything["fingerprints"].iloc[0])
-    assert was_seen(everything.iloc[1:4], np.ones(3, bool), everything, seen).tolist() == [True, False, False]
+    assert was_seen(everything.iloc[1:4], seen, everything).tolist() == [True, False, False]
+
+
+def test_a_test_patient_with_a_copy_of_a_training_image_is_left_out():
+    table = pd.DataFrame({"patient": list("abbc"), "split": ["train", *["test"] * 3]})
+    kept, left_out = without_copies_of_training(table.assign(fingerprints=[(1,), (1,), (2,), (3,)]))
+    assert (kept["patient"].tolist(), left_out) == (["a", "c"], 1)
 
 
 def test_rand_augment_changes_grey_images_and_keeps_their_range():

@@ -21,6 +21,15 @@ def test_architectures_runs_and_resumes(castgan, tmp_path, monkeypatch):
     assert len(given["rank_tests"]["ssim"]["wilcoxon"]) == 3
     assert json.loads((tmp_path / "results.json").read_text())["pairs"] == results["pairs"]
     assert (tmp_path / "report.html").read_text().count("data:image/png") == 3
+    assert {pair["verdict"] for pair in given["differences"]["ssim"]} == {None, "too few patients"}
+    assert results["basis"] == {
+        **{"sources": {"phantoms": 20}, "phantoms": True},
+        **{"preset": "smoke", "recipe": None, "changed": ["test_images"]},
+    }
+    opening = (tmp_path / "report.html").read_text().partition("Primary contrasts")[0]
+    for words in ("drawn phantoms, not radiographs", "too few patients", "smoke, with test_images = 3", "2 steps"):
+        assert words in opening
+    assert [len(list(tmp_path.glob(f"*/*.{kind}"))) for kind in ("csv", "tex", "pdf")] == [6, 6, 3]
 
     monkeypatch.setattr(architectures, "score", lambda *_: pytest.fail("scored again"))
     again = castgan(*command)

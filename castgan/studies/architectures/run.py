@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,22 +14,23 @@ from castgan.errors import ImageError, UsageError
 from castgan.inference.translator import Translator
 from castgan.keys import backbone_key, key
 from castgan.manifests.rows import Row, pixels_digest, read_greys, with_fingerprints
-from castgan.manifests.splits import draw_split, without_test_part
+from castgan.manifests.splits import draw_split, patients_parts
 from castgan.networks.backbones import vgg16_layers
 from castgan.networks.devices import choose_device
 from castgan.networks.families import build
 from castgan.networks.layers import count_parameters
 from castgan.networks.weights import load_weights
 from castgan.progress import tracked
-from castgan.reports import tables
+from castgan.reports.metrics import LABELS
+from castgan.scoring.comparison import Contrasts, paired_differences
 from castgan.scoring.image_folders import score, summarise
 from castgan.scoring.images import DO_NOTHING, baselines
 from castgan.scoring.perceptual import Lpips
-from castgan.scoring.statistics import paired_differences, rank_tests
+from castgan.scoring.published import rank_tests
 from castgan.simulation.casts import add_cast
 from castgan.simulation.fields import seeded_by
 from castgan.studies.architectures.settings import GENERATORS, ArchitecturesSettings
-from castgan.studies.cohort import unseen, without_seen
+from castgan.studies.cohort import fingerprints_of, unseen
 from castgan.studies.study import Results, Setup
 from castgan.training.loop import Run, train
 from castgan.training.methods.pix2pix import Pix2Pix
@@ -37,9 +39,10 @@ GIVEN, SIMULATED = "given", "simulated"
 SCORES_SAVED_EVERY = 50
 SCORING_CODE = ("imaging", "inference", "networks", "scoring", "simulation", "studies/architectures")
 EXAMPLES = 4
+PRIMARY_METRICS = ("ssim", "psnr")  # each pair of images ranks the generators by MSE as it does by PSNR
 
 
-def parameter_counts(settings: ArchitecturesSettings) -> dict[str, Any]:
+def parameter_counts(settings: ArchitecturesSettings, _paths: object) -> dict[str, Any]:
     with torch.device("meta"):
         networks = {name: build(settings.for_generator(each).architecture) for name, each in GENERATORS.items()}
     return {"parameters": {name: count_parameters(network) for name, network in networks.items()}}
@@ -54,30 +57,34 @@ def run(settings: ArchitecturesSettings, setup: Setup) -> Results | None:
         table["split"] = draw_split(table, (1 - settings.test_share, 0, settings.test_share), settings.seed)
     inherited = sources.seen_by_synthesisers()
     seen = inherited.union(*(load_weights(path).seen for path in setup.models.values()))
-    test, left_out = unseen(table[table["split"] == "test"], seen)
+    is_test = patients_parts(table) == "test"
+    training = with_fingerprints(table[~is_test])  # once for all three
+    test, left_out = unseen(table[is_test], seen | fingerprints_of(training))
     if settings.lpips:
         vgg16_layers(hardware.backbone)  # a missing backbone should stop the study now, not after the training
 
-    table = with_fingerprints(without_test_part(table))  # once for all three
     for generator in GENERATORS.values():
         torch.manual_seed(settings.seed)
         method = Pix2Pix(settings.for_generator(generator))
         files = Run(setup.out / generator, None, hardware.backbone, hardware.device, hardware.workers)
-        is_main = train(method, table, files, inherited, warn=False).accelerator.is_main_process
+        state = train(method, training, files, inherited, warn=False)
+        is_main, steps = state.accelerator.is_main_process, state.step
+        images_per_step = settings.batch_size * settings.accumulate * state.accelerator.num_processes
+        del state  # or two generators' optimisers would share the GPU
     if not is_main:
         return None
 
     paths = {name: setup.out / generator for name, generator in GENERATORS.items()} | setup.models
     models = {name: Translator(path, "remove", hardware.device) for name, path in paths.items()}
-    test, duplicated = without_seen(test, models["U-Net 256"].seen)  # one image can be filed under two patients
     test = test[test["target"] != ""].sample(frac=1, random_state=settings.seed).iloc[: settings.test_images]
     lpips = Lpips(hardware.backbone, choose_device(hardware.device)) if settings.lpips else None
     scores = _score_all(settings, test, models, lpips, setup).groupby("kind")
-    sizes = {"pairs": len(test), "patients": test["patient"].nunique(), "seen_patients_left_out": left_out + duplicated}
+    sizes = {"pairs": len(test), "patients": test["patient"].nunique(), "seen_patients_left_out": left_out}
     numbers = {
         "models": {name: model.digest for name, model in models.items()},
+        "training": {"pairs": len(training), "steps": steps, "images_per_step": images_per_step},
         "test": sizes,
-        "pairs": {kind: _analyse(rows) for kind, rows in scores},
+        "pairs": {kind: _analyse(rows, is_primary=kind == GIVEN) for kind, rows in scores},
     }
     examples = [_example(row, settings, models) for row in test.head(EXAMPLES).to_dict("records")]
     return Results(numbers, {"scores": {kind: _by_metric(rows) for kind, rows in scores}, "examples": examples})
@@ -124,18 +131,20 @@ def _score_all(
 
 def _by_metric(scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """For each metric, a row for each pair and a column for each method."""
-    methods, metrics = scores["method"].unique(), scores.columns.intersection(list(tables.LABELS))
+    methods, metrics = scores["method"].unique(), scores.columns.intersection(list(LABELS))
     return {metric: scores.pivot(index="pair", columns="method", values=metric)[methods] for metric in metrics}
 
 
-def _analyse(scores: pd.DataFrame) -> dict[str, Any]:
+def _analyse(scores: pd.DataFrame, is_primary: bool) -> dict[str, Any]:
     by_metric, patients = _by_metric(scores), scores.groupby("pair")["patient"].first()
+    pairs, primary = list(combinations(scores["method"].unique(), 2)), list(combinations(GENERATORS, 2))
+    contrasts = Contrasts(pairs, primary if is_primary else (), PRIMARY_METRICS)
     return {
         "count": len(patients),
         "summary": summarise(
             {name: rows[list(by_metric)].to_dict("records") for name, rows in scores.groupby("method", sort=False)}
         ),
-        "differences": {metric: paired_differences(table, patients) for metric, table in by_metric.items()},
+        "differences": paired_differences(by_metric, patients, contrasts),
         "rank_tests": {metric: rank_tests(table[list(GENERATORS)]) for metric, table in by_metric.items()},
     }
 

@@ -2,6 +2,7 @@
 
 from castgan.studies.composition import report, run
 from castgan.studies.composition.settings import CompositionSettings
+from castgan.studies.detectors.methods import basis
 from castgan.studies.detectors.settings import DetectorPaths
 from castgan.studies.study import Study
 
@@ -10,6 +11,9 @@ STUDY = Study(
     CompositionSettings,
     run.run,
     report.report,
+    answer=report.answer,
+    basis=basis,
+    methods=report.methods,
     describe=run.stages,
     recipe_tables=("detector",),
     paths=DetectorPaths,

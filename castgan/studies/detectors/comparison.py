@@ -1,8 +1,9 @@
 """Score a detector study's conditions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,69 +11,108 @@ import pandas as pd
 from castgan.errors import UsageError
 from castgan.imaging.files import read_image
 from castgan.reports.figures import Picture
-from castgan.scoring.boxes import CLASS, Matches
-from castgan.scoring.detection import Pairs, as_published, resample
+from castgan.scoring.boxes import CONFIDENCE, by_confidence
+from castgan.scoring.comparison import Contrasts, Pair
+from castgan.scoring.detection import ALL, Detections
+from castgan.scoring.published import as_published
+from castgan.studies.demographics import demographics
 from castgan.studies.detectors.settings import TrainingSetSettings
 from castgan.studies.study import Results
 
-EXAMPLES = 4
+EXAMPLES, BOXES_IN_EXAMPLES = 4, 3
+CLOSE_UPS = 12  # of the gained fractures, and of the lost ones
+
+
+class Condition(NamedTuple):
+    detector: str
+    version: str
+    """Of the test images. Unless it is made of several, it is the column that names their files."""
+    boxes: list[list[np.ndarray]]
+    """For each training seed and each test row, what was found."""
+
+
+class Changed(NamedTuple):
+    """The fractures that one condition finds and another misses."""
+
+    images: list[str]
+    """The name of each one's file."""
+    pictures: list[list[Picture]]
 
 
 @dataclass(frozen=True)
 class Comparison:
     test: pd.DataFrame
-    conditions: dict[str, list[list[np.ndarray]]]
-    """For each training seed and each test row, the boxes that were found."""
-    pairs: Pairs
+    """Its `boxes` are fractures."""
+    conditions: dict[str, Condition]
+    contrasts: Contrasts
+    primary_group: str
+    """All images stand in if it holds no fracture."""
     families: list[list[str]]
     """Conditions that the paper tests together."""
+    examples: list[str]
+    """Conditions whose boxes are shown on a few casts."""
+    close_ups: Sequence[Pair] = ()
+    """Pairs whose gained and lost fractures are shown."""
 
 
-def compare(
-    settings: TrainingSetSettings,
-    sets: dict[str, pd.DataFrame],
-    comparison: Comparison,
-    facts: dict[str, Any],
-    examples: dict[str, str],
-) -> Results:
-    """`examples` names the conditions to show in pictures, each with its column of files."""
-    test = comparison.test
-    truths = [boxes[boxes[:, CLASS] == settings.fracture_class] for boxes in test["boxes"]]
-    matches = {name: [Matches(truths, found) for found in seeds] for name, seeds in comparison.conditions.items()}
-    box_counts, is_cast = np.array([len(boxes) for boxes in truths]), (test["cast"] == "1").to_numpy()
-    if not box_counts.any():
+def require_fractures(test: pd.DataFrame) -> None:
+    if not any(map(len, test["boxes"])):
         raise UsageError("the test part of the data has no fracture box")
-    groups = {"all": np.ones_like(is_cast), "cast": is_cast, "cast-free": ~is_cast}
-    groups = {name: rows for name, rows in groups.items() if box_counts[rows].any()}
-    resampled = {name: resample(matches, test["patient"], rows) for name, rows in groups.items()}
 
-    results = {"settings": settings.model_dump(mode="json")} | facts
-    results["training_sets"] = {name: _sizes(rows[rows["split"] == "train"]) for name, rows in sets.items()}
-    results["images"] = {
-        name: _sizes(test[rows]) | {"boxes": int(box_counts[rows].sum())} | resampled[name].summary(comparison.pairs)
-        for name, rows in groups.items()
+
+def compare(settings: TrainingSetSettings, comparison: Comparison, facts: dict[str, Any]) -> Results:
+    test, conditions = comparison.test, comparison.conditions
+    found = {name: condition.boxes for name, condition in conditions.items()}
+    detections = Detections(test["boxes"].tolist(), found, test["patient"], test["cast"], settings.false_alarms)
+    primary = comparison.primary_group if comparison.primary_group in detections.groups else ALL
+    numbers: dict[str, Any] = facts | {
+        "primary_group": primary,
+        "images": detections.summary(comparison.contrasts, primary),
     }
+    numbers["cohort"] = {group: demographics(test[rows]) for group, rows in detections.groups.items()}
+    for group, rows in detections.groups.items():
+        numbers["images"][group]["casts"] = int((test["cast"][rows] == "1").sum())
     if settings.published_tests:
-        results["as_published"] = as_published(matches, comparison.families)
+        numbers["as_published"] = as_published(detections.rankings, comparison.families)
 
-    everything = np.ones(len(test), int)
-    curves = {
-        name: np.mean([run.precisions(everything)[0] for run in seeds], axis=0) for name, seeds in matches.items()
-    }
-    pictures = [
-        [
-            Picture(
-                name, read_image(Path(test[column].iloc[row])).grey(), truths[row], comparison.conditions[name][0][row]
-            )
-            for name, column in examples.items()
-        ]
-        for row in np.random.default_rng(0).permutation(np.flatnonzero(is_cast & (box_counts > 0)))[:EXAMPLES]
-    ]
-    replicates = {name: found.replicates for name, found in resampled.items()}
-    return Results(
-        results, {"replicates": replicates, "curves": curves, "families": comparison.families, "examples": pictures}
-    )
+    curves = {}
+    for name, seeds in detections.rankings.items():
+        curves[name] = tuple(np.mean([ranking.curve() for ranking in seeds], axis=0))
+    changed = {}
+    for pair in comparison.close_ups:
+        kinds = {"lost": pair[::-1], "gained": pair}
+        for group in (group for group in detections.groups if group != ALL):
+            changed[pair, group] = {
+                kind: _changed(comparison, detections, detections.gained(order, group), pair, group)
+                for kind, order in kinds.items()
+            }
+    figures = {"conditions": conditions, "curves": curves, "families": comparison.families, "changed": changed}
+    return Results(numbers, figures | {"examples": _examples(comparison)})
 
 
-def _sizes(rows: pd.DataFrame) -> dict[str, int]:
-    return {"images": len(rows), "casts": int((rows["cast"] == "1").sum()), "patients": rows["patient"].nunique()}
+def _examples(comparison: Comparison) -> list[list[Picture]]:
+    test = comparison.test
+    fractured_casts = np.flatnonzero((test["cast"] == "1") & (test["boxes"].map(len) > 0))
+    sheet = []
+    for row in np.random.default_rng(0).permutation(fractured_casts)[:EXAMPLES]:
+        pictures = (_picture(comparison, name, row, name) for name in comparison.examples)
+        sheet.append([each._replace(found_boxes=each.found_boxes[:BOXES_IN_EXAMPLES]) for each in pictures])
+    return sheet
+
+
+def _changed(comparison: Comparison, detections: Detections, fractures: np.ndarray, pair: Pair, group: str) -> Changed:
+    names, sheet = [Path(image).name for image in comparison.test["image"].iloc[fractures[:, 0]]], []
+    for number, (row, box) in enumerate(fractures[:CLOSE_UPS], start=1):
+        pictures = []
+        for name in pair:
+            whole = _picture(comparison, name, row, f"{number}. {comparison.conditions[name].version}")
+            counted = whole.found_boxes[whole.found_boxes[:, CONFIDENCE] >= detections.threshold(name, group)]
+            pictures.append(whole._replace(found_boxes=counted, around=whole.true_boxes[box]))
+        sheet.append(pictures)
+    return Changed(names, sheet)
+
+
+def _picture(comparison: Comparison, name: str, row: int, caption: str) -> Picture:
+    condition, image = comparison.conditions[name], comparison.test.iloc[row]
+    grey = read_image(Path(image[condition.version])).grey()
+    return Picture(caption, grey, image["boxes"], by_confidence(condition.boxes[0][row]))

@@ -4,4 +4,4 @@ from castgan.studies.companion import companion_study
 from castgan.studies.modalities import report, run
 from castgan.studies.modalities.settings import ModalitySettings
 
-STUDY = companion_study("Inputs beside the radiograph", ModalitySettings, run.run, report.report)
+STUDY = companion_study("Inputs beside the radiograph", ModalitySettings, run.run, report)

@@ -7,7 +7,6 @@ from typing import Any
 import cv2
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from castgan.detection.copies import ORIGINAL
 from castgan.errors import UsageError
@@ -16,8 +15,10 @@ from castgan.imaging.preparation import as_channel, heatmap
 from castgan.manifests.splits import with_three_parts
 from castgan.manifests.targets import is_frontal, with_answers
 from castgan.scoring.boxes import CONFIDENCE
-from castgan.scoring.classes import class_aucs, classification_scorer
-from castgan.studies.companion import VERSIONS, Companion, answers_of, cast_counts
+from castgan.scoring.classes import Predictions, class_aucs
+from castgan.scoring.comparison import Contrasts
+from castgan.scoring.published import signed_rank_test
+from castgan.studies.companion import VERSIONS, Companion, answers_of, cast_counts, joined, without_copies_of_training
 from castgan.studies.modalities.features import learn_features, linear_probe
 from castgan.studies.modalities.settings import ModalitySettings
 from castgan.studies.study import Results
@@ -31,6 +32,7 @@ Extras = tuple[str, ...]
 def run(study: Companion[ModalitySettings]) -> Results:
     settings = study.settings
     table, classes = _rows(study)
+    table, left_out = without_copies_of_training(table)
     lacking = _lacking(table)
     features = learn_features(settings, _inputs(study, table, ORIGINAL, ()), study.store, REPORT not in lacking)
     if REPORT not in lacking:
@@ -40,9 +42,9 @@ def run(study: Companion[ModalitySettings]) -> Results:
     if HEATMAP not in lacking:
         table = _with_heatmaps(study, table)
 
-    test, aucs = table[table["split"] == "test"], {}
+    test, aucs, originals, on_casts = table[table["split"] == "test"], {}, {}, []
     answers = answers_of(test)
-    results: dict[str, Any] = cast_counts(test) | {"scores": {}, "cast_scores": {}, "not_run": {}}
+    results: dict[str, Any] = cast_counts(test) | {"copied_patients_left_out": left_out, "not_run": {}}
     results["classes"] = dict(zip(classes, answers.sum(axis=0).astype(int).tolist(), strict=True))
     results["images"] = table["split"].value_counts().to_dict()
     for extras in COMBINATIONS:
@@ -50,13 +52,19 @@ def run(study: Companion[ModalitySettings]) -> Results:
             results["not_run"][_name(extras)] = "; ".join(causes)
             continue
         found = _classify(study, table, classes, extras)
-        scorers = {version: classification_scorer(answers, found[version]) for version in VERSIONS}
-        results["scores"][_name(extras)] = study.scores(scorers[ORIGINAL], test)
-        results["cast_scores"] |= study.cast_scores(_name(extras), scorers, test)
+        scorers = {version: Predictions.of(answers, found[version]) for version in VERSIONS}
+        originals[_name(extras)] = scorers[ORIGINAL]
+        on_casts.append(study.on_casts(_name(extras), scorers, test))
         aucs[extras] = class_aucs(answers, found[ORIGINAL])
-    results["wilcoxon"] = {extra: _added_value(aucs, extra) for extra in EXTRAS if extra not in lacking}
-    probes = {name: classification_scorer(answers, linear_probe(table, each)) for name, each in features.items()}
-    results["probes"] = {name: study.scores(scorer, test) for name, scorer in probes.items()}
+    alone, added = _name(()), [extra for extra in EXTRAS if extra not in lacking]
+    pairs, primary = [(alone, name) for name in originals if name != alone], [(alone, _name((each,))) for each in added]
+    compared = study.compare(originals, test, Contrasts(pairs, primary, ["auc"]))
+    results |= {name: compared[name] for name in ("patients", "scores", "differences")}
+    results["cast_scores"] = {name: scores for each in on_casts for name, scores in each["scores"].items()}
+    results["cast_differences"] = joined(on_casts)
+    results["wilcoxon"] = {extra: _added_value(aucs, extra) for extra in added}
+    probes = {name: Predictions.of(answers, linear_probe(table, each)) for name, each in features.items()}
+    results["probes"] = study.compare(probes, test)["scores"]
     return Results(results)
 
 
@@ -127,7 +135,7 @@ def _added_value(aucs: dict[Extras, np.ndarray], extra: str) -> list[dict[str, A
     found = []
     for without, extras in pairs:
         gains = (aucs[extras] - aucs[without])[np.isfinite(aucs[extras])]
-        p_value = float(stats.wilcoxon(gains).pvalue) if gains.any() else 1.0
+        p_value = signed_rank_test(gains)
         found.append(
             {
                 "added_to": _name(without),

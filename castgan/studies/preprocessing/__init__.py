@@ -1,8 +1,7 @@
 """The paper's third experiment: does suppression help a detector? Two more conditions try to remove its cost."""
 
-from castgan.studies.detectors.settings import DetectorPaths
 from castgan.studies.preprocessing import report, run
-from castgan.studies.preprocessing.settings import PreprocessingSettings
+from castgan.studies.preprocessing.settings import PreprocessingPaths, PreprocessingSettings
 from castgan.studies.study import Study
 
 STUDY = Study(
@@ -10,7 +9,11 @@ STUDY = Study(
     PreprocessingSettings,
     run.run,
     report.report,
+    answer=report.answer,
+    basis=report.basis,
+    methods=report.methods,
     describe=run.stages,
+    idle=PreprocessingPaths.idle,
     recipe_tables=("detector", "composition"),
-    paths=DetectorPaths,
+    paths=PreprocessingPaths,
 )

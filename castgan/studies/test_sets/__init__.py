@@ -4,4 +4,4 @@ from castgan.studies.companion import companion_study
 from castgan.studies.test_sets import report, run
 from castgan.studies.test_sets.settings import TestSetSettings
 
-STUDY = companion_study("Balanced and random sets", TestSetSettings, run.run, report.report)
+STUDY = companion_study("Balanced and random sets", TestSetSettings, run.run, report)

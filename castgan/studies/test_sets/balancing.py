@@ -5,6 +5,7 @@ import pandas as pd
 
 from castgan.errors import UsageError
 from castgan.manifests.manifest import YES
+from castgan.studies.demographics import ages_of
 
 EASY, DIFFICULT, NO_FRACTURE = "easy", "difficult", "no fracture"
 STAND_IN = "a stand-in: the size of the fracture's box"
@@ -45,12 +46,7 @@ def build_sets(table: pd.DataFrame, seed: int) -> dict[str, pd.Index]:
 
 def _matched(cases: pd.DataFrame, pool: pd.DataFrame) -> pd.Index:
     """For each case, the unused row of the same projection, while there is one, that is nearest in age."""
-    ages, pool_ages = (
-        pd.to_numeric(rows.get("age", pd.Series("", rows.index)).str.replace(",", "."), "coerce")
-        .fillna(-100)
-        .to_numpy()
-        for rows in (cases, pool)
-    )
+    ages, pool_ages = (ages_of(rows).fillna(-100).to_numpy() for rows in (cases, pool))
     mismatch = {view: np.where(pool["projection"] == view, 0, 1000.0) for view in set(cases["projection"])}
     used, chosen = np.zeros(len(pool)), []
     for age, view in zip(ages, cases["projection"], strict=True):

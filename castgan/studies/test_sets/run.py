@@ -1,7 +1,7 @@
 """Cross-validate each classifier and detector on both sets."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +11,13 @@ from castgan.detection.copies import ORIGINAL
 from castgan.imaging.preparation import as_channel
 from castgan.manifests.splits import draw_folds, draw_split, require_patients
 from castgan.reports.figures import Curve
-from castgan.scoring.boxes import RECALLS, Matches
-from castgan.scoring.classes import Scorer, classification_scorer, confusions, roc, sign_test
-from castgan.scoring.detection import detection_scorer
-from castgan.studies.companion import VERSIONS, Companion, answers_of, cast_counts
+from castgan.scoring.boxes import Matches
+from castgan.scoring.classes import Predictions, roc
+from castgan.scoring.comparison import Contrasts, OnSubset, Scorer
+from castgan.scoring.published import sign_test
+from castgan.scoring.ranking import Ranking
+from castgan.studies.cohort import fingerprints_of, was_seen
+from castgan.studies.companion import VERSIONS, Companion, answers_of, cast_counts, joined
 from castgan.studies.study import Results
 from castgan.studies.test_sets.balancing import DIFFICULT, EASY, build_sets, with_difficulty
 from castgan.studies.test_sets.settings import TestSetSettings
@@ -24,7 +27,7 @@ from castgan.training.methods.classifier import Task
 class Tested(NamedTuple):
     """One network, cross-validated on one set."""
 
-    scorers: dict[str, Scorer]
+    scorers: Mapping[str, Scorer]
     curve: Curve
     facts: dict[str, Any]
 
@@ -45,26 +48,52 @@ def run(study: Companion[TestSetSettings]) -> Results:
 
     models: dict[str, dict[str, Any]] = defaultdict(dict)
     curves: dict[str, dict[str, Curve]] = defaultdict(dict)
+    originals: dict[tuple[str, str], dict[str, Scorer]] = defaultdict(dict)
+    on_casts = defaultdict(list)
     for name, index in sets.items():
         rows = table.loc[index]
         tested = {("classifiers", each[0]): _classifier(study, rows, *each) for each in settings.classifiers}
         tested |= {("detectors", each[0]): _detector(study, rows, *each) for each in settings.detectors}
         for (kind, network), (scorers, curve, facts) in tested.items():
-            models[network][name] = {"scores": _by_group(study, scorers, rows, overlap)} | facts
+            on_casts[kind].append(study.on_casts(f"{network}, {name}", scorers, rows))
+            scores = _by_group(study, scorers[ORIGINAL], rows, overlap)
+            scores |= zip(("casts, original", "casts, suppressed"), on_casts[kind][-1]["scores"].values(), strict=True)
+            models[network][name] = {"scores": scores} | facts
             curves[kind][f"{network}, {name}"] = curve
-    sizes = {name: _sizes(table.loc[index]) for name, index in (sets | {"overlap": overlap}).items()}
-    tests = {kind: _sign_tests([models[network] for network, *_ in getattr(settings, kind)]) for kind in curves}
-    results = {"difficulty": basis, "sets": sizes, "models": models, "sign_tests": tests}
+            originals[kind, network][name] = scorers[ORIGINAL]
+
+    between_sets = defaultdict(list)
+    for (kind, network), scorers in originals.items():
+        between_sets[kind].append(_between_sets(study, network, scorers, table, sets))
+    results = {
+        "difficulty": basis,
+        "sets": {name: _sizes(table.loc[index]) for name, index in (sets | {"overlap": overlap}).items()},
+        "models": models,
+        "differences": {kind: joined(found) for kind, found in between_sets.items()},
+        "cast_differences": {kind: joined(found) for kind, found in on_casts.items()},
+        "sign_tests": {kind: _sign_tests([models[each[0]] for each in getattr(settings, kind)]) for kind in curves},
+    }
     return Results(results, curves)
 
 
 def _by_group(
-    study: Companion[TestSetSettings], scorers: dict[str, Scorer], rows: pd.DataFrame, overlap: pd.Index
+    study: Companion[TestSetSettings], scorer: Scorer, rows: pd.DataFrame, overlap: pd.Index
 ) -> dict[str, Any]:
     groups = {"all": True, EASY: rows["group"] != DIFFICULT, DIFFICULT: rows["group"] != EASY}
     groups["overlap"] = rows.index.isin(overlap)
-    scores = {name: study.scores(scorers[ORIGINAL], rows, counted) for name, counted in groups.items()}
-    return scores | study.cast_scores("casts", scorers, rows)
+    return {name: study.scores(scorer, rows, counted) for name, counted in groups.items()}
+
+
+def _between_sets(
+    study: Companion[TestSetSettings],
+    network: str,
+    scorers: Mapping[str, Scorer],
+    table: pd.DataFrame,
+    sets: dict[str, pd.Index],
+) -> dict[str, Any]:
+    """Some patients are in both sets, so the patients of the two are resampled together."""
+    both = {f"{network}, {name}": OnSubset(scorers[name], table.index.get_indexer(sets[name])) for name in sets}
+    return study.compare(both, table, Contrasts([(f"{network}, balanced", f"{network}, random")]))
 
 
 def _folds(study: Companion[TestSetSettings], rows: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
@@ -76,6 +105,7 @@ def _folds(study: Companion[TestSetSettings], rows: pd.DataFrame) -> Iterator[tu
     )
     for fold in range(settings.folds):
         rest = rows[folds != fold]
+        rest = rest[~was_seen(rest, fingerprints_of(rows[folds == fold]))]
         # draw_split balances on `cast`. Here it is fractures that both parts need.
         as_casts = rest.assign(cast=np.where(answers_of(rest)[:, 0], "1", "0"))
         yield rest.assign(split=draw_split(as_casts, shares, settings.seed)), folds == fold
@@ -95,8 +125,8 @@ def _classifier(
         model = study.classifiers(own, Task(("fracture",)), [training])
         for version in VERSIONS:
             found[version][is_tested] = model.probabilities(inputs[version][is_tested])[0]
-    scorers = {version: classification_scorer(answers, found[version]) for version in VERSIONS}
-    confusion = confusions(answers, found[ORIGINAL] >= 0.5)[0].tolist()
+    scorers = {version: Predictions.of(answers, found[version]) for version in VERSIONS}
+    confusion = scorers[ORIGINAL].confusions(np.ones(len(rows)))[..., 0].astype(int).tolist()
     return Tested(scorers, roc(answers, found[ORIGINAL]), {"confusion": confusion})
 
 
@@ -105,13 +135,16 @@ def _detector(study: Companion[TestSetSettings], rows: pd.DataFrame, network: st
     found: dict[str, np.ndarray] = {}
     for training, is_tested in _folds(study, rows):
         found |= study.boxes([[study.store.detector(network, own, training)]], rows[is_tested])[0]
-    matches = {version: Matches(truths, [found[file] for file in rows[version]]) for version in VERSIONS}
-    curve = RECALLS, matches[ORIGINAL].precisions(np.ones(len(rows), int))[0]
-    return Tested({version: detection_scorer(matches[version]) for version in VERSIONS}, curve, {})
+    rankings = {version: Ranking.of(Matches(truths, [found[file] for file in rows[version]])) for version in VERSIONS}
+    return Tested(rankings, rankings[ORIGINAL].curve(), {})
 
 
 def _sizes(rows: pd.DataFrame) -> dict[Any, int]:
-    return rows["group"].value_counts().to_dict() | cast_counts(rows)
+    return (
+        rows["group"].value_counts().to_dict()
+        | cast_counts(rows)
+        | {"images": len(rows), "patients": rows["patient"].nunique()}
+    )
 
 
 def _sign_tests(models: list[dict[str, Any]]) -> dict[str, dict[str, float]]:

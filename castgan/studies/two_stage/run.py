@@ -1,6 +1,5 @@
 """Find each region, and classify it beside the whole image."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -15,42 +14,52 @@ from castgan.manifests.splits import draw_folds, with_three_parts
 from castgan.manifests.targets import is_frontal, with_answers
 from castgan.reports.overlays import overlay
 from castgan.scoring.boxes import CONFIDENCE, by_confidence, iou
-from castgan.scoring.classes import classification_scorer, nearest_corner_threshold, roc
-from castgan.scoring.statistics import estimate
-from castgan.studies.companion import VERSIONS, Companion, cast_counts
+from castgan.scoring.classes import Predictions, nearest_corner_threshold, roc
+from castgan.scoring.comparison import Contrasts
+from castgan.scoring.statistics import estimate_share
+from castgan.studies.companion import VERSIONS, Companion, cast_counts, joined, without_copies_of_training
 from castgan.studies.study import Results
 from castgan.studies.two_stage.settings import TwoStageSettings
 from castgan.training.methods.classifier import Task
 
 EXAMPLES = 6
+WHOLE_IMAGE, TWO_STAGE = "Whole image", "Two-stage"
 Regions = dict[str, np.ndarray]
 
 
 def run(study: Companion[TwoStageSettings]) -> Results:
     table, study = _rows(study)
+    table, left_out = without_copies_of_training(table)
     test, rest = table[table["split"] == "test"], table[table["split"] != "test"]
     rest = rest.assign(fold=draw_folds(rest, study.settings.folds, study.settings.seed))
     regions, overlaps = _find_regions(study, rest, test)
     parts = {"out_of_fold": rest, "test": test}
-    results = cast_counts(test) | {
+    results: dict[str, Any] = cast_counts(test) | {
         "images": {name: len(rows) for name, rows in parts.items()},
+        "patients": {name: rows["patient"].nunique() for name, rows in parts.items()},
+        "copied_patients_left_out": left_out,
         "no_region": {name: sum(not len(regions[file]) for file in rows[ORIGINAL]) for name, rows in parts.items()},
         "region_iou": overlaps,
         "thresholds": {},
         "classifiers": {},
     }
-    curves = {}
-    for name, crops in (("Whole image", {}), ("Two-stage", regions)):
+    curves, ensembles, on_casts = {}, {}, []
+    for name, crops in ((WHOLE_IMAGE, {}), (TWO_STAGE, regions)):
         ensemble, threshold = _train_classifiers(study, _inputs(study, rest, ORIGINAL, crops))
         found = {version: ensemble.probabilities(_inputs(study, test, version, crops)) for version in VERSIONS}
-        results["thresholds"][name], curves[name] = (
-            threshold,
-            roc(*_by_case(test, found[ORIGINAL].mean(axis=0))[1:]),
-        )
-        for condition, rows, probabilities in _conditions(test, found, with_folds=bool(crops)):
-            cases, answers, means = _by_case(rows, probabilities)
-            scorer = classification_scorer(answers, means, threshold)
-            results["classifiers"][f"{name}, {condition}"] = study.scores(scorer, cases)
+        cases, answers, means = _by_case(test, found[ORIGINAL].mean(axis=0))
+        results["thresholds"][name], curves[name] = threshold, roc(answers, means)
+        ensembles[f"{name}, ensemble"] = Predictions.of(answers, means, threshold)
+        scorers = {f"{name}, ensemble": ensembles[f"{name}, ensemble"]}
+        for fold, probabilities in enumerate(found[ORIGINAL] if crops else (), start=1):
+            scorers[f"{name}, fold {fold}"] = Predictions.of(*_by_case(test, probabilities)[1:], threshold)
+        results["classifiers"] |= study.compare(scorers, cases)["scores"]
+        if test["unseen_cast"].any():
+            on_casts.append(_on_casts(study, name, test, found, threshold))
+            results["classifiers"] |= on_casts[-1]["scores"]
+    primary = [(f"{WHOLE_IMAGE}, ensemble", f"{TWO_STAGE}, ensemble")]
+    results["differences"] = study.compare(ensembles, cases, Contrasts(primary, primary, ["auc"]))["differences"]
+    results["cast_differences"] = joined(on_casts)
     shown = _inputs(study, test.sample(frac=1, random_state=0).head(EXAMPLES), ORIGINAL, regions)
     return Results(results, {"curves": curves, "pictures": _grad_cams(ensemble, shown)})
 
@@ -107,15 +116,14 @@ def _train_classifiers(study: Companion[TwoStageSettings], rows: pd.DataFrame) -
     return ensemble, nearest_corner_threshold(*_by_case(rows, out_of_fold)[1:])
 
 
-def _conditions(
-    test: pd.DataFrame, found: dict[str, np.ndarray], with_folds: bool
-) -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
-    yield "ensemble", test, found[ORIGINAL].mean(axis=0)
-    for fold, probabilities in enumerate(found[ORIGINAL] if with_folds else (), start=1):
-        yield f"fold {fold}", test, probabilities
-    casts = test["unseen_cast"].to_numpy()
-    for version in VERSIONS if casts.any() else ():
-        yield f"casts, {version.lower()}", test[casts], found[version].mean(axis=0)[casts]
+def _on_casts(
+    study: Companion[TwoStageSettings], name: str, test: pd.DataFrame, found: dict[str, np.ndarray], threshold: float
+) -> dict[str, Any]:
+    is_cast, scorers = test["unseen_cast"].to_numpy(), {}
+    for version in VERSIONS:
+        cases, answers, means = _by_case(test[is_cast], found[version].mean(axis=0)[is_cast])
+        scorers[version] = Predictions.of(answers, means, threshold)
+    return study.on_casts(f"{name}, casts", scorers, cases.assign(unseen_cast=True))
 
 
 def _grad_cams(ensemble: Ensemble, rows: pd.DataFrame) -> list[tuple[str, np.ndarray]]:
@@ -129,7 +137,7 @@ def _grad_cams(ensemble: Ensemble, rows: pd.DataFrame) -> list[tuple[str, np.nda
 def _overlap(test: pd.DataFrame, regions: Regions) -> dict[str, Any]:
     """An image with no region counts as 0."""
     overlaps = [iou(truth, regions[file]).max(initial=0) for truth, file in test[["boxes", ORIGINAL]].values]
-    return estimate(pd.Series(overlaps), test["patient"], np.mean)
+    return estimate_share(pd.Series(overlaps), test["patient"])
 
 
 def _by_case(rows: pd.DataFrame, probabilities: np.ndarray) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:

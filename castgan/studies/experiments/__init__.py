@@ -1,0 +1,1 @@
+"""All of the paper's stages, and one report of them."""
