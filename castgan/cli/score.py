@@ -12,7 +12,7 @@ from castgan.cli.parsing import parse, print_json, print_table, refuse_idle
 from castgan.errors import CastganError, UsageError
 from castgan.manifests.sources import PROVENANCE, Sources
 from castgan.progress import console
-from castgan.reports.sentences import findings, size_of
+from castgan.reports.sentences import false_alarms, findings, size_of
 from castgan.reports.tables import (
     differences_table,
     fractures_table,
@@ -108,7 +108,7 @@ def boxes(command: str, arguments: list[str]) -> int:
         print_json([_as_json(name, groups, matched) | common for name in matched.predictions])
         return 0
     print(*matched.account(), sep="\n")
-    print(f"Sensitivity, and fractures gained and lost, are at {flags.false_alarms:g} false alarms for each image.")
+    print(f"Sensitivity, and fractures gained and lost, are at {false_alarms(flags.false_alarms)}.")
     for group, found in groups.items():
         if group == ALL or found["images"] < groups[ALL]["images"]:
             _print_group(group, found)

@@ -1,6 +1,7 @@
 """Charts and sheets of pictures, as PNG for the page and PDF for a paper."""
 
 import io
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ Curve = tuple[np.ndarray, np.ndarray]
 Layout = Mapping[str, Mapping[str, str]]
 """For each group along the axis, the condition that stands for each colour."""
 ROC_AXES = "False positive rate", "True positive rate"
+CAPTION_LETTERS, LEGEND_LETTERS_PER_INCH = 28, 10
 CLOSE_UP = 2.5  # a close-up's side, in lengths of its box
 # A dollar in a user's name is no formula, and journals refuse Type 3 fonts.
 styled = rc_context(
@@ -123,7 +125,7 @@ def _show(picture: Picture, axes: Axes) -> None:
     height, width = picture.image.shape[:2]
     sides = np.array([width, height])
     axes.imshow(picture.image, cmap="gray", vmin=0, vmax=1, extent=(0, width, height, 0))
-    axes.set_title(picture.caption, fontsize=9)
+    axes.set_title(textwrap.fill(picture.caption, CAPTION_LETTERS), fontsize=9)
     for colour, boxes in (("lime", picture.true_boxes), ("orange", picture.found_boxes)):
         for box in boxes:
             corner, extent = box[:2] * sides, (box[2:4] - box[:2]) * sides
@@ -159,7 +161,8 @@ def _grouped(metrics: Sequence[str], layout: Layout) -> tuple[Figure, list[Axes]
 
 def _legend(figure: Figure, names: Sequence[str]) -> None:
     patches = [Patch(color=f"C{index}") for index in range(len(names))]
-    figure.legend(patches, names, loc="outside upper center", ncols=5, frameon=False)
+    columns = max(int(figure.get_figwidth() * LEGEND_LETTERS_PER_INCH / (max(map(len, names)) + 6)), 1)
+    figure.legend(patches, names, loc="outside upper center", ncols=columns, frameon=False)
 
 
 def _drawn(figure: Figure) -> Drawing:

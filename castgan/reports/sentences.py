@@ -67,6 +67,10 @@ def size_of(group: dict[str, Any], noun: str = "image") -> str:
     return f"{of_patients(group['images'], group['patients'], noun)}, with {counted(group['boxes'], 'fracture')}"
 
 
+def false_alarms(rate: float) -> str:
+    return f"{rate:g} false alarm{'' if rate == 1 else 's'} for each image"
+
+
 def listed(words: Iterable[str]) -> str:
     *others, last = words
     return f"{', '.join(others)} and {last}" if others else last

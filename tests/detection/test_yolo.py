@@ -87,7 +87,7 @@ def test_a_given_detector_is_tested_on_unseen_patients_and_none_is_trained(castg
         "study",
         "preprocessing",
         "--detector",
-        trained.run,
+        trained.run / "best.pt",
         "--data",
         tmp_path / "data",
         "--out",
@@ -95,8 +95,10 @@ def test_a_given_detector_is_tested_on_unseen_patients_and_none_is_trained(castg
     )
     results = castgan(*command, "--json").json
     assert (results["seen_patients_left_out"], results["images"]["all"]["patients"]) == (12, 4)
-    assert list(results["images"]["cast"]["scores"]) == ["run, Original", "run, Bundled", "run, Bundled fused"]
-    assert results["given_detectors"]["run"]["epochs"] == 3
+    assert list(results["images"]["cast"]["scores"]) == [
+        f"best.pt, {each}" for each in ("Original", "Bundled", "Bundled fused")
+    ]
+    assert results["given_detectors"]["best.pt"]["epochs"] == 3
     assert not list((tmp_path / "out").rglob("*.pt"))
     assert "nothing is trained" in castgan(*command, "--epochs", 2, status=2).err
     assert "It has 0 (fracture)" in castgan(*command, "--detector-class", 3, status=2).err

@@ -52,7 +52,7 @@ class Comparison:
     examples: list[str]
     """Conditions whose boxes are shown on a few casts."""
     close_ups: Sequence[Pair] = ()
-    """Pairs whose gained and lost fractures are shown."""
+    """Pairs of an original and a suppressed condition, whose gained and lost fractures are shown."""
 
 
 def require_fractures(test: pd.DataFrame) -> None:
@@ -104,8 +104,8 @@ def _changed(comparison: Comparison, detections: Detections, fractures: np.ndarr
     names, sheet = [Path(image).name for image in comparison.test["image"].iloc[fractures[:, 0]]], []
     for number, (row, box) in enumerate(fractures[:CLOSE_UPS], start=1):
         pictures = []
-        for name in pair:
-            whole = _picture(comparison, name, row, f"{number}. {comparison.conditions[name].version}")
+        for name, caption in zip(pair, ("Original", "Suppressed"), strict=True):
+            whole = _picture(comparison, name, row, f"{number}. {caption}")
             counted = whole.found_boxes[whole.found_boxes[:, CONFIDENCE] >= detections.threshold(name, group)]
             pictures.append(whole._replace(found_boxes=counted, around=whole.true_boxes[box]))
         sheet.append(pictures)

@@ -8,7 +8,7 @@ import numpy as np
 
 from castgan.reports import figures, tables
 from castgan.reports.page import Section
-from castgan.reports.sentences import size_of
+from castgan.reports.sentences import false_alarms, size_of
 from castgan.scoring.detection import ALL, GROUPS, METRICS
 from castgan.scoring.published import PAPER_RESAMPLES
 from castgan.studies.demographics import demographics_table
@@ -43,7 +43,7 @@ def detector_sections(found: Results, counterpart: str) -> Iterator[Section]:
 
 
 def false_alarm_rate(numbers: dict[str, Any]) -> str:
-    return f"{numbers['settings']['false_alarms']:g} false alarms for each image"
+    return false_alarms(numbers["settings"]["false_alarms"])
 
 
 def _group_sections(found: Results, group: str, counterpart: str) -> Iterator[Section]:

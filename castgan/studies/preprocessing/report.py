@@ -102,7 +102,7 @@ def _claim(conditions: dict[str, Condition], outcome: str, first: str, second: s
 
 def _fractures_found(numbers: dict[str, Any], detector: str, model: str) -> str:
     pair = named(detector, ORIGINAL), named(detector, model)
-    sentences = [f"At {false_alarm_rate(numbers)}, with “{detector}” and “{model}”:"]
+    sentences = [f"Fractures were counted at {false_alarm_rate(numbers)}, for “{detector}” and “{model}”."]
     for group in (group for group in (CASTS, CAST_FREE) if group in numbers["images"]):
         results = numbers["images"][group]
         (counts,) = (each for each in results["fractures"] if (each["first"], each["second"]) == pair)

@@ -17,7 +17,7 @@ from castgan.studies.detectors.comparison import Comparison, Condition, compare
 from castgan.studies.detectors.training_sets import FULL, NO_CAST, open_store, real_percents, stages_for
 from castgan.studies.preprocessing import detectors
 from castgan.studies.preprocessing.detectors import RETRAINED, Prepared
-from castgan.studies.preprocessing.settings import PreprocessingPaths, PreprocessingSettings
+from castgan.studies.preprocessing.settings import PreprocessingPaths, PreprocessingSettings, by_short_names
 from castgan.studies.store import Store
 from castgan.studies.study import Results, Setup
 
@@ -96,13 +96,13 @@ def _suppressors(setup: Setup) -> dict[str, Suppressor]:
 
     With the user's own detector and models, the bundled one joins only if it is named.
     """
-    paths = {name: path for name, path in setup.models.items() if path != BUNDLED_MODEL}
+    paths = by_short_names({name: path for name, path in setup.models.items() if path != BUNDLED_MODEL})
     given = {name: Suppressor(path, device=setup.hardware.device) for name, path in paths.items()}
     methods = [{"cyclegan": "CycleGAN", "pix2pix": "Pix2Pix"}.get(each.model.method) for each in given.values()]
     names = [
         method if method and methods.count(method) == 1 else name for method, name in zip(methods, given, strict=True)
     ]
     models = dict(zip(names, given.values(), strict=True))
-    if setup.paths.detector and paths and paths == setup.models:
+    if setup.paths.detector and paths and len(paths) == len(setup.models):
         return models
     return models | {BUNDLED: Suppressor(device=setup.hardware.device)}

@@ -28,16 +28,16 @@ class PreprocessingPaths(DetectorPaths):
     """Trained ultralytics detectors, as .pt files or run folders. The study then trains none."""
 
     def given_detectors(self) -> dict[str, Path]:
-        """By their last names, where those tell them apart."""
-        paths = list(dict.fromkeys(path for group in self.detector for path in group))
-        names = [path.name for path in paths]
-        return {
-            name if name and names.count(name) == 1 else str(path): path
-            for name, path in zip(names, paths, strict=True)
-        }
+        return by_short_names({str(path): path for group in self.detector for path in group})
 
     def idle(self) -> dict[str, str]:
         if not self.detector:
             return {"detector_class": "no --detector is given"}
         of_training = [name for name in PreprocessingSettings.model_fields if name not in WITHOUT_TRAINING]
         return dict.fromkeys([*of_training, "backbone", "workers"], "with --detector, nothing is trained")
+
+
+def by_short_names(paths: dict[str, Path]) -> dict[str, Path]:
+    """A file goes by its own name where that tells it from the others, since a whole path crowds a figure."""
+    names = [path.name for path in paths.values()]
+    return {path.name if path.suffix and names.count(path.name) == 1 else given: path for given, path in paths.items()}
