@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass
-from itertools import combinations, cycle
+from itertools import chain, combinations, cycle
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,8 +32,8 @@ from castgan.scoring.ranking import FALSE_ALARMS
 class ImagesFlags:
     truth: Path
     """The folder of targets."""
-    pred: Annotated[tuple[Path, ...], UseAppendAction]
-    """A folder of results with the targets' names. Give it once for each model."""
+    pred: Annotated[tuple[tuple[Path, ...], ...], UseAppendAction]
+    """A folder of results with the targets' names, for each model."""
     input: Path | None = None
     """The folder of cast images, for the do-nothing baseline. Found by itself beside synthesized targets."""
     lpips: bool = True
@@ -62,7 +62,7 @@ def images(command: str, arguments: list[str]) -> int:
         console.print("Give the cast images as --input, to see how much better than doing nothing these scores are.")
     keep_freed_memory()
     lpips = Lpips(flags.backbone, choose_device(flags.device)) if flags.lpips else None
-    scores, failures = score_folders(flags.truth, list(flags.pred), inputs, lpips)
+    scores, failures = score_folders(flags.truth, list(chain(*flags.pred)), inputs, lpips)
     if not scores:
         raise CastganError("no image could be scored")
     summary, count = summarise(scores), len(next(iter(scores.values())))
@@ -76,8 +76,8 @@ def images(command: str, arguments: list[str]) -> int:
 
 @dataclass(frozen=True)
 class BoxesFlags:
-    pred: Annotated[tuple[Path, ...], UseAppendAction]
-    """A folder of YOLO or Pascal VOC files, or a COCO JSON file, with confidences. Give it once for each detector."""
+    pred: Annotated[tuple[tuple[Path, ...], ...], UseAppendAction]
+    """A folder of YOLO or Pascal VOC files, or a COCO JSON file, with confidences, for each detector."""
     truth: Path | None = None
     """The labels, in any of those formats. By default, those that --data names."""
     box_class: Annotated[str | None, arg(name="class")] = None
@@ -88,6 +88,10 @@ class BoxesFlags:
     """A manifest of the images to score. Its patients are resampled whole, and its casts also scored apart."""
     split: Path | None = None
     """A table of patients and their parts. Only the test part of --data is then scored."""
+    patient_pattern: str | None = None
+    """Take the patient from the file name: the first group of this regular expression."""
+    split_by_image: bool = False
+    """Treat each image of an unknown patient as a patient of its own."""
     false_alarms: float = FALSE_ALARMS
     """False boxes for each image at which sensitivity is read, and fractures count as gained or lost."""
     published_tests: bool = False
@@ -135,11 +139,17 @@ def _matched(flags: BoxesFlags) -> Matched:
         raise UsageError("give --split only with --data")
     if not 0 <= flags.false_alarms < math.inf:
         raise UsageError("--false-alarms must be a number from 0")
-    pred_classes = flags.pred_class or (None,)
-    if len(pred_classes) not in (1, len(flags.pred)):
+    paths, pred_classes = list(chain(*flags.pred)), flags.pred_class or (None,)
+    if len(pred_classes) not in (1, len(paths)):
         raise UsageError("give --pred-class once, or once for each --pred")
-    manifest = Sources((flags.data,), flags.split).gather(with_absent=not flags.split) if flags.data else None
-    predictions = dict(zip(flags.pred, cycle(pred_classes)))
+    manifest = (
+        Sources((flags.data,), flags.split, flags.patient_pattern, flags.split_by_image).gather(
+            with_absent=not flags.split
+        )
+        if flags.data
+        else None
+    )
+    predictions = dict(zip(paths, cycle(pred_classes)))
     return match_folders(flags.truth, predictions, flags.box_class, manifest, "test" if flags.split else None)
 
 

@@ -22,8 +22,6 @@ class Section:
     """Whether its table is also printed."""
     counterpart: str = ""
     """The table or figure of Norris et al. that it answers to, such as "Table 2"."""
-    png: bytes = b""
-    """A picture for the page alone."""
 
 
 @dataclass(frozen=True)

@@ -51,30 +51,6 @@ class Matches:
         all_hits = np.concatenate([hits(*pair) for pair in zip(truths, predictions, strict=True)])[order]
         self.hit_ranks = [np.flatnonzero(column) for column in all_hits.T]
 
-    def precisions(self, weights: np.ndarray) -> np.ndarray:
-        """(10, 101): the best precision beyond each of `RECALLS`. It can only peak at a hit."""
-        counts, total = weights.take(self.images), weights @ self.true_counts
-        if not total:
-            return np.full((len(IOU_THRESHOLDS), len(RECALLS)), np.nan)
-        reported, curves = counts.cumsum(), []
-        for ranks in self.hit_ranks:
-            right = counts.take(ranks).cumsum()
-            precision = np.append(right / np.maximum(reported.take(ranks), 1), 0)
-            # The best of each stretch between two recalls, and then of all later stretches.
-            stretches = np.maximum.reduceat(precision, np.searchsorted(right / total, RECALLS, "right"))
-            curves.append(stretches)
-        return np.maximum.accumulate(np.array(curves)[:, ::-1], axis=1)[:, ::-1]
-
-    def average_precision(self, weights: np.ndarray) -> np.ndarray:
-        """AP50 and AP50-95. They are NaN where no image that counts has a true box."""
-        areas = np.trapezoid(self.precisions(weights), RECALLS)
-        return np.array([areas[0], areas.mean()])
-
-    def counts(self, weights: np.ndarray, least_confidence: float) -> tuple[float, float, float]:
-        """The right, reported and true boxes, at an IoU of 0.5."""
-        reported = weights.take(self.images) * (self.confidences >= least_confidence)
-        return reported[self.hit_ranks[0]].sum(), reported.sum(), weights @ self.true_counts
-
 
 def fuse(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Join two views of one image: boxes that overlap are averaged, and a box in only one has half its confidence."""

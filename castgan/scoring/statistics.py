@@ -44,11 +44,6 @@ def patient_resamples(patients: Patients, count: int = RESAMPLES) -> Iterator[np
     )
 
 
-def interval(replicates: Sequence[float] | np.ndarray | pd.Series) -> list[float]:
-    """The middle 95%. As an interval for an estimate, it is too narrow below about a hundred patients."""
-    return np.percentile(replicates, [100 * TAIL, 100 * (1 - TAIL)]).tolist()
-
-
 def bootstrap_variance(replicates: np.ndarray, patients: int) -> float:
     """Resamples of n patients vary by (n - 1) / n of what new patients would."""
     return float(np.nanvar(replicates) * patients / (patients - 1))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from castgan.manifests.labels import format_boxes
-from castgan.scoring.boxes import NO_BOXES, Matches, fuse
+from castgan.scoring.boxes import NO_BOXES, RECALLS, Matches, fuse
 from castgan.scoring.comparison import Contrasts
 from castgan.scoring.detection import Detections
 from castgan.scoring.ranking import Ranking
@@ -48,6 +48,22 @@ def test_scores_agree_with_ultralytics(castgan, tmp_path):
     assert 0.1 < ours["ap50_ci"][0] < ours["ap50"] < ours["ap50_ci"][1] < 0.9
 
 
+def plain_average_precision(matches):
+    total, areas = matches.true_counts.sum(), []
+    if not total:
+        return [np.nan, np.nan]
+    for ranks in matches.hit_ranks:
+        right = np.arange(1, len(ranks) + 1)
+        best = [max((right / (ranks + 1))[right / total > recall], default=0) for recall in RECALLS]
+        areas.append(np.trapezoid(best, RECALLS))
+    return [areas[0], np.mean(areas)]
+
+
+def right_and_reported(matches, least_confidence):
+    reported = matches.confidences >= least_confidence
+    return reported[matches.hit_ranks[0]].sum(), reported.sum()
+
+
 @given(st.integers(0, 1000), st.integers(1, 40), st.integers(0, 20))
 def test_a_weight_is_a_repeat(seed, images, most_boxes):
     random = np.random.default_rng(seed)
@@ -59,7 +75,7 @@ def test_a_weight_is_a_repeat(seed, images, most_boxes):
         repeated = Matches(*([boxes[row] for row in np.repeat(range(images), weights)] for boxes in (truths, found)))
         once = np.ones(weights.sum(), int)
         np.testing.assert_allclose(scores, Ranking.of(repeated).scores(once[None], metrics)[0])
-        np.testing.assert_allclose(scores[:2], repeated.average_precision(once))
+        np.testing.assert_allclose(scores[:2], plain_average_precision(repeated))
 
 
 def test_missing_files_manifests_and_strangers(castgan, tmp_path):
@@ -87,10 +103,10 @@ def test_sensitivity_is_the_best_that_any_threshold_allows():
     """Confidences are rounded, so that many are tied."""
     truths, found = simulated_boxes(np.random.default_rng(3), 60)
     found = [np.column_stack([boxes[:, :4], boxes[:, 4].round(1), boxes[:, 5]]) for boxes in found]
-    everyone, total = np.ones(60, int), sum(map(len, truths))
-    points = [Matches(truths, found).counts(everyone, level) for level in {*np.concatenate(found)[:, 4], 2}]
+    total = sum(map(len, truths))
+    points = [right_and_reported(Matches(truths, found), level) for level in {*np.concatenate(found)[:, 4], 2}]
     for rate in (0, 0.1, 0.25, 1, 100):
-        wanted = max(right for right, reported, _ in points if reported - right <= rate * 60)
+        wanted = max(right for right, reported in points if reported - right <= rate * 60)
         detections = Detections(truths, {"a": [found], "none": [[NO_BOXES] * 60]}, range(60), [""] * 60, rate)
         summary = detections.summary(Contrasts([("none", "a")]))["all"]
         assert summary["scores"]["a"]["sensitivity"] == pytest.approx(wanted / total)
