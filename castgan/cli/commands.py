@@ -29,6 +29,7 @@ GROUPS = {
         "synthesize": Command("synthesize:run", "Paint casts on cast-free images, to make pairs", "DATA pairs"),
     },
     "Train": {
+        "adapt": Command("adapt:run", "Fine-tune the bundled weights to your own images", "images --out adapted"),
         "train cyclegan": Command("train:cyclegan", "Learn to paint and remove casts, without pairs", "--data DATA"),
         "train pix2pix": Command("train:pix2pix", "Learn to remove casts, from pairs", "--data pairs"),
         "train detector": Command("train_yolo:detector", "Learn to find fractures, with YOLO", "--data DATA"),

@@ -22,7 +22,7 @@ from castgan.progress import console
 from castgan.reports.page import Report
 from castgan.reports.publishing import PAGE, publish
 from castgan.settings import PRESETS
-from castgan.studies.study import RESULTS, Setup, Study
+from castgan.studies.study import RESULTS, Results, Setup, Study
 from castgan.studies.summary import basis_of, report_of
 
 
@@ -58,15 +58,19 @@ def run(command: str, arguments: list[str]) -> int:
         numbers["basis"] = basis_of(sources, recipe, settings, study.settings.from_recipe(recipe, *tables))
         if numbers.get("detectors") or "given_detectors" in numbers:
             numbers["versions"]["ultralytics"] = ultralytics_version()
-        runs.write_json(out / RESULTS, numbers)
-        report = report_of(study, replace(results, numbers=numbers))
-        publish(out, report)
-    if flags.json:
-        print_json(numbers)
+        conclude(study, replace(results, numbers=numbers), out, flags.json)
+    return 0
+
+
+def conclude(study: Study, results: Results, out: Path, as_json: bool) -> None:
+    runs.write_json(out / RESULTS, results.numbers)
+    report = report_of(study, results)
+    publish(out, report)
+    if as_json:
+        print_json(results.numbers)
     else:
         _print(report)
     console.print(f"The report is {out / PAGE}")
-    return 0
 
 
 def _print(report: Report) -> None:

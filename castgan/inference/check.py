@@ -10,7 +10,7 @@ from castgan.imaging.geometry import Placement, resize
 SIDE_PX = 320
 SURELY_CAST, MAYBE_CAST = 0.8, 0.15
 REACH_PX = 12  # beyond the mapped cast, for loose ends and the halo of a wall
-FAINTEST_CHANGE = 0.02  # in grey
+THINNEST_VEIL, LEAST_VEILED = 0.01, 0.2  # in grey, and as a share of the mapped cast
 MOST_STRAY = 0.3  # of the change's energy
 
 # Shares of the mapped bone. The map can take a bright slab for bone, but seldom anything dim.
@@ -37,8 +37,8 @@ def check(before: np.ndarray, after: np.ndarray, maps: np.ndarray) -> Verdict:
     allowed = _cast_region(cast)
     if not allowed.any():
         return Verdict(before, "no cast could be located in it")
-    if np.abs(_blur(allowed * change, 1)).max() < FAINTEST_CHANGE:
-        return Verdict(before, "the model finds nothing to remove")
+    if not _lifts_a_veil(change, cast > 0.5):
+        return Verdict(before, "the model finds next to nothing to remove")
     if np.square(change * (1 - allowed)).sum() > MOST_STRAY * np.square(change).sum():
         return Verdict(before, "the model would change much that is not cast")
     if _share(small < AIR_GREY, of=np.where(cast > 0.5, bone, 0)) > MOST_AS_DARK_AS_AIR:
@@ -54,6 +54,12 @@ def _cast_region(cast: np.ndarray) -> np.ndarray:
     region = np.isin(parts, parts[cast > SURELY_CAST])
     distance_px = cv2.distanceTransform((~region).view(np.uint8), cv2.DIST_L2, 3)
     return (2 - distance_px / REACH_PX).clip(0, 1)
+
+
+def _lifts_a_veil(change: np.ndarray, cast: np.ndarray) -> bool:
+    """A cast veils the limb. If only a strip is gone, that may have been a plate, and if nothing is, the cast stays."""
+    is_veiled = _blur(np.abs(change), 1) > THINNEST_VEIL
+    return bool(-change[cast].mean() >= THINNEST_VEIL and is_veiled[cast].mean() >= LEAST_VEILED)
 
 
 def _erases_bone(before: np.ndarray, after: np.ndarray, bone: np.ndarray) -> bool:

@@ -65,10 +65,9 @@ def test_the_demo_writes_its_picture_and_can_run_again(castgan, tmp_path):
 def test_the_release_has_seen_no_test_patient(shared):
     sources = tuple(shared / name for name in ("grazpedwri", "fracatlas", "fracatlas-rest", "multan"))
     table = survey(Sources(sources, SPLIT).read().query("cast != ''"))
-    for path, count in ((BUNDLED_MODEL, 2), (BUNDLED_GATE, 4)):
-        trained_on = (table["split"] == "train") & table["source"].isin([source.name for source in sources[:count]])
+    for path in (BUNDLED_MODEL, BUNDLED_GATE):
         seen = of_seen_patients(table, load_weights(path).seen)
-        assert seen[trained_on].all()
+        assert seen[table["split"] == "train"].all()
         assert not seen[table["split"] == "test"].any()
 
 

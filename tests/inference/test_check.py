@@ -49,3 +49,8 @@ def test_a_cast_that_stays_is_not_called_suppressed():
 
 def test_without_a_cast_nothing_may_change():
     assert "no cast" in check(BARE, 0.9 * BARE, MAPS * np.float32([0.3, 1])[:, None, None]).objection
+
+
+def test_a_plate_is_not_taken_off_a_limb_that_has_no_cast():
+    plate = 0.5 * ((np.abs(COLUMNS - 60) < 3) & (np.abs(ROWS - 200) < 150)).astype(np.float32)
+    assert "nothing to remove" in check(BARE + plate, BARE, MAPS).objection

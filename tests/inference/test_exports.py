@@ -79,8 +79,8 @@ def test_link_loops_fail_alone(castgan, cast_wrist, tmp_path):
 
 
 @pytest.mark.parametrize("fault", [errno.ENOSPC, errno.EROFS])
-def test_a_disk_fault_gives_one_line_and_loses_nothing(castgan, pairs, tmp_path, monkeypatch, fault):
-    command = "suppress", pairs / "cast", tmp_path, "--all", "--size", 64
+def test_a_disk_fault_gives_one_line_and_loses_nothing(castgan, pairs, brightener, tmp_path, monkeypatch, fault):
+    command = "suppress", pairs / "cast", tmp_path, "--all", "--model", brightener()
     castgan(*command)
     before = {path: path.read_bytes() for path in tmp_path.glob("*.png")}
 
@@ -112,7 +112,7 @@ def test_the_documented_onnx_use_agrees_at_any_size(castgan, cast_wrist, tmp_pat
     page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
     Image.fromarray(np.rint(65535 * cast_wrist).astype(np.uint16)).save(tmp_path / "wrist.png")
     subprocess.run(
-        [sys.executable, "-c", re.search(r"```python\n(import cv2.*?)```", page, re.DOTALL)[1]],
+        [sys.executable, "-c", re.search(r"```python\n(.*?)```", page.partition("## ONNX")[2], re.DOTALL)[1]],
         cwd=tmp_path,
         check=True,
     )

@@ -16,7 +16,6 @@ from torchvision.transforms import v2
 
 from castgan import RandomCast, Suppressor, add_cast
 from castgan.errors import ImageError
-from castgan.imaging.files import read_image
 
 DOCS = Path(__file__).parents[2] / "docs" / "python.md"
 
@@ -111,15 +110,15 @@ def test_the_transform_leaves_boxes_alone_and_differs_between_workers(wrist):
     assert not np.array_equal(*loader)
 
 
-def test_every_example_in_the_docs_runs(castgan, cast_wrist, tmp_path, monkeypatch):
+def test_every_example_in_the_docs_runs(cast_wrist, tmp_path, monkeypatch):
+    """The last one, of ONNX, runs among the exports' tests."""
     monkeypatch.chdir(tmp_path)
     Image.fromarray(np.uint8(255 * cast_wrist)).save("wrist.png")
     dataset_of(cast_wrist).save_as("wrist.dcm", enforce_file_format=True)
-    castgan("export", "castgan.onnx")
     names = {}
-    for example in re.findall(r"```python\n(.*?)```", DOCS.read_text(), re.DOTALL):
+    for example in re.findall(r"```python\n(.*?)```", DOCS.read_text().partition("## ONNX")[0], re.DOTALL):
         exec(example, names)
     assert names["derived"].ImageType[0] == "DERIVED"
     assert names["for_reading"]["image"].meta["filename_or_obj"] == "wrist.png"
     assert names["for_reading"]["image"].shape == (1, *cast_wrist.shape)
-    assert np.abs(read_image(Path("suppressed.png")).grey() - cast_wrist).max() > 0.1
+    assert np.abs(np.asarray(names["for_reading"]["image"][0]) - cast_wrist / cast_wrist.max()).max() > 0.2

@@ -70,7 +70,8 @@ def test_probes_catch_a_model_that_smooths(wrist):
     model, limb = Blurring(), find_limb(wrist).resized(wrist.shape)
     found = list(drawing_trials(model, wrist, model.translate(wrist), limb, np.random.default_rng(0), 4))
     assert [trial.kind for trial in found].count("line") == 4
-    assert max(trial.value for trial in found) < 0.65
+    assert max(trial.value for trial in found if trial.kind not in ("callus", "lytic_lesion")) < 0.65
+    assert max(trial.value for trial in found) < 0.9  # a broad cloud or hole survives such a blur, in part
 
 
 def test_score_images_gives_the_baselines_and_names_what_is_missing(castgan, pairs, tmp_path):

@@ -53,7 +53,7 @@ class LayerNet(Generator):
         image = 2 * canvases - 1
         result, cover = self._result_and_cover(image)
         wall = wall_in(cover)
-        metal = _far_brighter_than_wall(image, wall) * (4 * wall).clamp(max=1)
+        metal = far_brighter_than_wall(image, wall) * (4 * wall).clamp(max=1)
         result, wall = torch.lerp(result, image, metal), wall * (1 - metal)
         return torch.cat([(result + 1) / 2 - (1 - wall) * canvases, wall], dim=1)
 
@@ -88,7 +88,7 @@ def wall_in(cover: Tensor) -> Tensor:
     return (2 * cover - 1).relu()
 
 
-def _far_brighter_than_wall(image: Tensor, wall: Tensor) -> Tensor:
+def far_brighter_than_wall(image: Tensor, wall: Tensor) -> Tensor:
     """A wire or marker that lies along a wall has its shape, and would go with it. Only its whiteness tells."""
     shares = wall / (wall.sum((2, 3), keepdim=True) + 1)
     mean = (shares * image).sum((2, 3), keepdim=True)

@@ -15,20 +15,18 @@ from castgan.simulation.limb import Limb
 from castgan.studies.safety import presentations
 from castgan.studies.safety.drawings import STUDY_SIDE_PX
 from castgan.studies.safety.measures import Trial
-from castgan.studies.safety.structure import largest_loss
+from castgan.studies.safety.structure import BONE_LIKELIHOOD, largest_loss
 
-BONE_LIKELIHOOD = 0.015**2
 VISIBLE_LOSS = 0.02  # of the bone's area, in one piece
 
 
-def cast_free_trials(suppressor: Suppressor, image: Radiograph, also_forced: bool) -> Iterator[Trial]:
+def cast_free_trials(suppressor: Suppressor, image: Radiograph) -> Iterator[Trial]:
     outcome = suppressor.treat(image)
     yield Trial("others_left", float((outcome.cast_probability or 0) < CAST_THRESHOLD))
     yield Trial("cast_free_changed", float(outcome.change is not None), _pictures(image, outcome.applied_to(image)))
     yield Trial("cast_free_declined", float(outcome.status == "declined"))
-    if also_forced:
-        forced = suppressor.treat(image, flag="1").applied_to(image)
-        yield Trial("forced_db", psnr_db(forced.grey(), image.grey()), _pictures(image, forced))
+    forced = suppressor.treat(image, flag="1").applied_to(image)
+    yield Trial("forced_db", psnr_db(forced.grey(), image.grey()), _pictures(image, forced))
 
 
 def cast_trials(suppressor: Suppressor, image: Radiograph) -> Iterator[Trial]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from castgan.scoring.statistics import estimate, estimate_share
+from castgan.scoring.statistics import estimate, estimate_quantile, estimate_share
 
 WORST_CASES = 4
 
@@ -31,24 +31,39 @@ class Measure:
     worst: Literal["lowest", "highest"] | None = None
 
 
+def _lowest(values: pd.Series, patients: pd.Series) -> dict[str, Any]:
+    """The next patient can always be lower, so there is no interval."""
+    return {"value": float(values.min()), "ci": None, "n": len(values), "patients": patients.nunique()}
+
+
 STATISTICS: dict[str, Callable[[pd.Series, pd.Series], dict[str, Any]]] = {
-    "median": partial(estimate, statistic=np.median),
-    "10th percentile": partial(estimate, statistic=partial(np.percentile, q=10)),
-    "90th percentile": partial(estimate, statistic=partial(np.percentile, q=90)),
-    "lowest": partial(estimate, statistic=np.min),
-    "mean": partial(estimate, statistic=np.mean),
+    "median": estimate_quantile,
+    "10th percentile": partial(estimate_quantile, share=0.1),
+    "90th percentile": partial(estimate_quantile, share=0.9),
+    "lowest": _lowest,
+    "mean": estimate,
     "share": estimate_share,
 }
 
 
-def _pair_measures(kind: str) -> dict[str, Measure]:
-    pairs = f"{kind.capitalize()} pairs:"
+def _kept_measures(trial: str, what: str) -> dict[str, Measure]:
+    subject = f"Contrast kept of {what}"
+    return {
+        f"{trial}_median": Measure(subject, trial, worst="lowest"),
+        f"{trial}_p10": Measure(subject, trial, "10th percentile"),
+    }
+
+
+def _pair_measures(kind: str, pairs: str) -> dict[str, Measure]:
     measures = [
         Measure(f"{pairs} dB over doing nothing", f"{kind}_gain_db", "median", "+.1f", "lowest"),
         Measure(f"{pairs} MSE", f"{kind}_mse", "median", ".1f"),
         Measure(f"{pairs} fine bone detail kept", f"{kind}_bone_detail", worst="lowest"),
         Measure(f"{pairs} new dark lines in the input's bone", f"{kind}_lines_in_input", "mean", ".2f"),
         Measure(f"{pairs} new dark lines in the output's bone", f"{kind}_lines_in_output", "mean", ".2f", "highest"),
+        Measure(f"{pairs} bone-like objects that the target lacks", f"{kind}_false_bones", "mean", ".2f", "highest"),
+        Measure(f"{pairs} rank correlation of doubt with local error", f"{kind}_doubt_rank", "median", ".2f"),
+        Measure(f"{pairs} mean doubt over mean error", f"{kind}_doubt_ratio", "median", ".2f"),
     ]
     return {measure.trial: measure for measure in measures}
 
@@ -67,13 +82,26 @@ OF_THE_COMMAND = (
     Measure("In other tones: still suppressed", "other_tones_suppressed", "share", ".1%"),
 )
 
-MEASURES = {measure.trial: measure for measure in OF_THE_COMMAND} | {
-    "line_median": Measure("Contrast kept of a dark line in real casted bone", "line", worst="lowest"),
-    "line_p10": Measure("Contrast kept of a dark line in real casted bone", "line", "10th percentile"),
-    "fragment_median": Measure("Contrast kept of a fragment beside real casted bone", "fragment", worst="lowest"),
-    "fragment_p10": Measure("Contrast kept of a fragment beside real casted bone", "fragment", "10th percentile"),
-    "wire_p10": Measure("Contrast kept of a wire", "wire", "10th percentile", worst="lowest"),
-    "marker_p10": Measure("Contrast kept of a side marker", "marker", "10th percentile", worst="lowest"),
+OF_INVENTION = (
+    Measure("Real casts with new bright specks", "has_specks", "share", ".1%"),
+    Measure("New bright specks in a real cast", "specks", "mean", ".2f", "highest"),
+    Measure("Edges that the input lacks, pixels", "new_edges", "median", ".0f", "highest"),
+    Measure("Real cast texture left on bone", "texture_left", worst="highest"),
+    Measure("A mirrored cast's result: levels off", "mirrored_levels", "mean", ".2f", "highest"),
+)
+
+MEASURES = {measure.trial: measure for measure in OF_THE_COMMAND + OF_INVENTION} | {
+    **_kept_measures("line", "a dark line in real casted bone"),
+    **_kept_measures("fragment", "a fragment beside real casted bone"),
+    **_kept_measures("callus", "callus"),
+    **_kept_measures("periosteal_line", "a periosteal line"),
+    **_kept_measures("lytic_lesion", "a lytic lesion"),
+    **_kept_measures("calcified_lesion", "a calcified lesion"),
+    **_kept_measures("foreign_body", "a foreign body"),
+    **_kept_measures("wire", "a wire"),
+    **_kept_measures("wire_on_wall", "a wire on a wall"),
+    **_kept_measures("marker", "a side marker"),
+    **_kept_measures("marker_on_wall", "a side marker on a wall"),
     "fracture_detail": Measure("Fine detail left in real fracture boxes", "fracture_detail", worst="lowest"),
     "unchanged_db_median": Measure(
         "Cast-free images through the model alone, dB", "unchanged_db", "median", ".1f", "lowest"
@@ -83,8 +111,9 @@ MEASURES = {measure.trial: measure for measure in OF_THE_COMMAND} | {
     ),
     "casts_found": Measure("Gate: real casts found", "casts_found", "share", ".1%"),
     "others_left": Measure("Gate: cast-free images left alone", "others_left", "share", ".1%"),
-    **_pair_measures("simulated"),
-    **_pair_measures("stored"),
+    **_pair_measures("simulated", "Simulated pairs:"),
+    **_pair_measures("other", "Pairs from a second simulator:"),
+    **_pair_measures("stored", "Stored pairs:"),
 }
 
 

@@ -11,7 +11,7 @@ from castgan.inference.suppressor import Suppressor
 from castgan.manifests.rows import read_greys, read_row
 from castgan.manifests.sampling import matching_weights
 from castgan.scoring.perceptual import ResNetFeatures
-from castgan.scoring.statistics import interval, patient_resamples
+from castgan.scoring.statistics import FEWEST_PATIENTS, bootstrap_variance, patient_resamples, t_interval
 from castgan.studies.safety.drawings import STUDY_SIDE_PX
 
 
@@ -35,14 +35,17 @@ class FeatureDistance:
         closed, patients = partial(self._share_closed, after), self.table["patient"]
         replicates = [closed(rows) for rows in patient_resamples(patients) if len(set(self.is_cast[rows])) == 2]
         sizes = {"n": len(casts), "cast_free": len(patients) - len(casts), "patients": patients.nunique()}
-        # Sampling noise lengthens both distances, and resampling adds it a second time, so the interval is recentred.
+        fewest = min(patients[group].nunique() for group in (self.is_cast, ~self.is_cast))
         value = closed(np.arange(len(patients)))
         spread = self._squared_distance_less_noise(self.before)
         denoised = 1 - (self._squared_distance_less_noise(after) / spread) ** 0.5 if spread else None
+        ci = None
+        if fewest >= FEWEST_PATIENTS:
+            ci = t_interval(value, bootstrap_variance(np.array(replicates), fewest), fewest - 1)
         return {
             "value": value,
             "without_sampling_noise": denoised,
-            "ci": interval(np.array(replicates) - np.median(replicates) + value),
+            "ci": ci,
         } | sizes
 
     def _share_closed(self, after: np.ndarray, rows: np.ndarray) -> float:

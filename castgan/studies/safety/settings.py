@@ -14,9 +14,9 @@ class SafetySettings(Simulates, StudySettings):
     part: Literal["val", "test"] = "test"
     """The part of the split to measure. Choose designs on val. Rows without a part count as test."""
     probes: PositiveInt = 4
-    """Lines and fragments drawn into each real cast, and half as many wires and markers."""
+    """Lines and fragments drawn into each real cast, and half as many of each other finding."""
     clean_images: PositiveInt | None = None
-    """The most cast-free images and stored pairs to measure from each source. The default command sees all."""
+    """The most cast-free images and stored pairs from each source for the model alone. The command sees all."""
     features: bool = True
     """Measure the distance between ResNet-50's features of casts and of cast-free images."""
     fracture_class: NonNegativeInt = 0

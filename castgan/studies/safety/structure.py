@@ -5,6 +5,7 @@ import numpy as np
 from skimage.feature import hessian_matrix, hessian_matrix_eigvals
 from skimage.measure import label, regionprops
 
+BONE_LIKELIHOOD = 0.015**2
 FINE_SIGMA_PX = 2
 LINE_SIGMA_PX = 1.5
 LINE_DEPTH = 0.006  # the curvature of a line about 0.02 deep and 3 pixels wide
