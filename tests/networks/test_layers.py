@@ -55,7 +55,7 @@ def test_a_patch_is_70_pixels():
 
 def test_a_pretrained_gate_starts_with_timms_features():
     method, image = CastGate(GateSettings(pretrained=True)), torch.rand(1, 1, 96, 64)
-    method.load_backbones(None)
+    method.pretrain(None)
     theirs = timm.create_model(efficientnet.IMAGENET_NAME, pretrained=True, in_chans=1).eval()
     ours = nn.Sequential(*method.networks["detect"].trunk).eval()
     torch.testing.assert_close(ours(image), theirs.forward_features(image), atol=1e-4, rtol=1e-4)
