@@ -158,9 +158,8 @@ def _start_from(weights: Weights, method: Method) -> frozenset[int]:
     theirs, ours = vars(weights.architecture), vars(method.architecture)
     if weights.is_checked and weights.view != method.settings.view:
         raise UsageError(f"--init has results that castgan checks in the {weights.view} view, so that view must stay")
-    only_gains_maps = theirs["family"] in FAMILIES and all(
-        isinstance(network, FAMILIES[theirs["family"]]) for network in method.networks.values()
-    )
+    their_kind, our_kind = FAMILIES.get(theirs["family"]), FAMILIES.get(ours["family"])
+    only_gains_maps = bool(their_kind and our_kind and our_kind is not their_kind and issubclass(our_kind, their_kind))
     ours = ours | {"family": theirs["family"]} if only_gains_maps else ours
     if differences := [f"{name} is {theirs[name]}, not {ours[name]}" for name in ours if theirs[name] != ours[name]]:
         raise UsageError(f"--init has another architecture than these settings: its {'; its '.join(differences)}")

@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from castgan.networks.weights import load_weights
 from castgan.settings import PRESETS
 from castgan.training.losses.detail import detail_loss
 from castgan.training.losses.retention import expected_change, retention_loss
@@ -78,3 +79,14 @@ def test_the_handed_on_gradient_is_that_of_the_published_loss():
 def test_metal_is_expected_as_white_as_it_was_and_a_line_as_deep():
     cast, removed = torch.tensor([0.6, 0.6]), torch.tensor([-0.8, -0.8])
     assert (removed + expected_change(torch.tensor([0.4, -0.1]), cast, removed)).tolist() == pytest.approx([1, -0.9])
+
+
+def test_init_may_lack_a_guard_but_nothing_of_its_own_family(castgan, pairs, tmp_path):
+    command = "train", "pix2pix", "--preset", "smoke", "--data", pairs, "--steps", 1
+    castgan(*command, "--generator", "layer", "--out", tmp_path / "layer")
+    castgan(*command, "--init", tmp_path / "layer", "--generator", "guarded", "--out", tmp_path / "guarded")
+    weights = load_weights(tmp_path / "guarded")
+    del weights.networks["remove"]["guard.stem.weight"]
+    weights.save(tmp_path / "partial.safetensors")
+    with pytest.raises(RuntimeError, match=r"guard\.stem\.weight"):
+        castgan(*command, "--init", tmp_path / "partial.safetensors", "--out", tmp_path / "again")
