@@ -21,7 +21,7 @@ from castgan.pipeline import each_image, failing_alone
 from castgan.progress import console
 from castgan.review.page import Review
 
-ON_PAGE = ("image", "status", "reason", "cast_probability", "doubt", "key")
+ON_PAGE = ("image", "status", "reason", "cast_probability", "key")
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,11 @@ def ramp(value: np.ndarray) -> np.ndarray:
     return 0.5 + clipped * (0.75 - 0.25 * clipped * clipped)
 
 
+def behind(image: np.ndarray, opacity: np.ndarray) -> np.ndarray:
+    """The image with something dense laid over it. An opacity of 1 gives white."""
+    return image + (1 - image) * opacity
+
+
 def turned(x: np.ndarray, y: np.ndarray, angle: float) -> tuple[np.ndarray, np.ndarray]:
     cosine, sine = float(np.cos(angle)), float(np.sin(angle))
     return cosine * x + sine * y, cosine * y - sine * x

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from castgan.simulation.fields import blur, decay, noise, turned
+from castgan.simulation.fields import behind, blur, decay, noise, turned
 from castgan.simulation.hardware import Hardware
 from castgan.simulation.lesions import Lesions
 from castgan.simulation.limb import Limb
@@ -46,7 +46,7 @@ class Fractures(Ranges):
             image = image + self._line(image, in_bone(), limb.px_per_mm, random)
             if happens(random, self.fragment_chance):
                 beside_bone = in_bone() + random.normal(0, self.fragment_distance_mm * limb.px_per_mm, 2)
-                image = image + self._fragment(image.shape, beside_bone, limb.px_per_mm, random) * (1 - image)
+                image = behind(image, self._fragment(image.shape, beside_bone, limb.px_per_mm, random))
         return image.clip(0, 1)
 
     def _line(self, image: np.ndarray, centre: np.ndarray, px_per_mm: float, random: Generator) -> np.ndarray:

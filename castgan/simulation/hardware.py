@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from castgan.simulation.fields import blur
+from castgan.simulation.fields import behind, blur
 from castgan.simulation.limb import Limb
 from castgan.simulation.ranges import Chance, LogUniform, Normal, Ranges, Uniform, happens
 from castgan.simulation.strokes import any_direction, place_drawer, stroke
@@ -56,7 +56,7 @@ class Hardware(Ranges):
                 centre = at_wall()
             axis = self._direction(limb, centre, random) * limb.px_per_mm
             opacity = blur(draw(image.shape, centre, axis, random), self.blur_px.draw(random))
-            image = image + opacity * self.opacity.draw(random) * (1 - image)
+            image = behind(image, opacity * self.opacity.draw(random))
         return image.clip(0, 1)
 
     def _direction(self, limb: Limb, centre: np.ndarray, random: Generator) -> np.ndarray:

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from pydantic import NonNegativeFloat, PositiveFloat
 
 from castgan.simulation.bones import FAINTEST_BONE
-from castgan.simulation.fields import blur, decay, noise, ramp, turned
+from castgan.simulation.fields import behind, blur, decay, noise, ramp, turned
 from castgan.simulation.limb import Limb
 from castgan.simulation.ranges import Chance, LogUniform, Ranges, Uniform, or_zero
 from castgan.simulation.strokes import place_drawer
@@ -49,12 +49,12 @@ class Lesions(Ranges):
             if kind < 2:
                 draw = self._callus if kind == 0 else self._periosteum
                 distance_mm = _distance_px(image.shape, on_bone()) / limb.px_per_mm
-                image = image + (1 - image) * draw(height_mm, distance_mm, limb.px_per_mm, random)
+                image = behind(image, draw(height_mm, distance_mm, limb.px_per_mm, random))
             elif kind == 2:
                 image = image * (1 - self._lytic(image.shape, in_bone(), limb.px_per_mm, random))
             else:
                 centre = in_bone() + random.normal(0, or_zero(random, self.calcified_distance_mm) * limb.px_per_mm, 2)
-                image = image + (1 - image) * self._calcified(image.shape, centre, limb.px_per_mm, random)
+                image = behind(image, self._calcified(image.shape, centre, limb.px_per_mm, random))
         return image.clip(0, 1)
 
     def _callus(self, height: np.ndarray, distance: np.ndarray, px_per_mm: float, random: Generator) -> np.ndarray:

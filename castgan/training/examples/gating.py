@@ -11,7 +11,7 @@ from castgan.imaging.geometry import Placement, resize
 from castgan.imaging.view import VIEWS
 from castgan.networks.gates import MAP_STRIDE
 from castgan.simulation.bones import FAINTEST_BONE, bare_bone_likelihood
-from castgan.simulation.fields import blur, ramp
+from castgan.simulation.fields import behind, blur, ramp
 from castgan.simulation.limb import Limb
 from castgan.simulation.ranges import Uniform, happens
 from castgan.simulation.settings import Simulation
@@ -72,7 +72,7 @@ class GateExamples(FramedExamples):
         maps = np.stack([cast_map, _bone_map(frame.images[-1], frame.limb if is_trunk == 0 else None)])
         if self.trunk_beside_share and is_trunk == 0 and frame.limb and happens(random, self.trunk_beside_share):
             trunk = beside(frame.limb, self.trunks.draw(draw, random), random) * frame.area
-            image = image + (1 - image) * trunk
+            image = behind(image, trunk)
             maps[1, trunk > FAINTEST_BONE] = np.nan
 
         image, maps, is_inverted = self._as_received(image, maps, frame, random)

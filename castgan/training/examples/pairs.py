@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from castgan.manifests.sampling import matching_weights, source_weights
 from castgan.simulation.bones import bare_bone_likelihood, bone_likelihood, without_bones
+from castgan.simulation.fields import behind
 from castgan.simulation.limb import Limb
 from castgan.simulation.ranges import Uniform, happens
 from castgan.simulation.settings import Simulation
@@ -129,12 +130,12 @@ class PairedExamples(FramedExamples):
         else:
             anatomy = findings.add_to_bone(anatomy, bone, limb, random)
         metal = findings.add_metal(np.zeros_like(anatomy), bone, limb, random)
-        clean = _behind(anatomy, metal)
+        clean = behind(anatomy, metal)
         images = [with_cast(clean, frame, random, self.simulation) if has_cast else clean, clean]
         if happens(random, NEIGHBOUR_CHANCE):
             other = self.clean.draw(int(random.integers(len(self.clean))), random, with_limb=True)
             neighbour = beside(limb, other, random) * frame.area
-            images = [_behind(image, neighbour) for image in images]
+            images = [behind(image, neighbour) for image in images]
         return Pair(frame, images[0], images[1], metal)
 
     def _real(self, frame: Frame, random: Generator) -> Pair:
@@ -145,7 +146,7 @@ class PairedExamples(FramedExamples):
         bone, twin = bare_bone_likelihood(guess, limb), copy.deepcopy(random)
         cast, guess = findings.add_to_bone(cast, bone, limb, twin), findings.add_to_bone(guess, bone, limb, random)
         metal = findings.add_metal(np.zeros_like(cast), bone, limb, random)
-        return Pair(frame, _behind(cast, metal), _behind(guess, metal), metal, is_exact=False)
+        return Pair(frame, behind(cast, metal), behind(guess, metal), metal, is_exact=False)
 
     def _textured(self, pair: Pair, random: Generator) -> Pair:
         """The texture runs on past the bones' edges, as a fracture does not."""
@@ -186,7 +187,3 @@ class PairedExamples(FramedExamples):
             add = (findings.fractures.add, findings.lesions.add, findings.hardware.add)[random.choice(3, p=MARK_SHARES)]
             marked = add(cast, find_bone(anatomy, limb), limb, random, int(random.integers(*MARKS)))
         return {"unmarked": cast, "marked": marked}
-
-
-def _behind(image: np.ndarray, opacity: np.ndarray) -> np.ndarray:
-    return image + (1 - image) * opacity
