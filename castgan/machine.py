@@ -1,9 +1,12 @@
 """What this machine offers, found without importing torch."""
 
 import ctypes
+import gc
 import os
 import platform
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from numpy._core._multiarray_umath import __cpu_features__
 
@@ -18,13 +21,27 @@ def has_cuda_driver() -> bool:
     return False
 
 
+@contextmanager
+def importing_for_good() -> Iterator[None]:
+    """Spare the garbage collector its searches through libraries, which take a second with torch, mostly at exit."""
+    modules = len(sys.modules)
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(sys.modules) > modules:
+            gc.freeze()
+        gc.enable()
+
+
 def keep_freed_memory() -> None:
     """Have glibc reuse large blocks. By default it unmaps each feature map, and the next one faults in page by page.
 
     This holds for the whole process, so only castgan's own commands call it.
     """
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        trim_threshold, mmap_max, arena_max = -1, -4, -8  # from malloc.h
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(mmap_max, 0)
+        mallopt(arena_max, 1)  # a thread's own arena would still unmap what passes 64 MB
         mallopt(trim_threshold, 2**31 - 1)

@@ -11,7 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from castgan.bench import plain
 from castgan.bench.clock import mean_seconds, seconds
-from castgan.inference.engine import Engine
+from castgan.inference.engine import ENDLESS, Engine
 from castgan.inference.portable import as_onnx, with_instance_norms
 from castgan.machine import keep_freed_memory
 from castgan.networks.devices import choose_device, choose_dtype
@@ -20,7 +20,6 @@ from castgan.networks.weights import load_weights
 from castgan.pipeline import overlapped
 
 ENGINES = {"ONNX Runtime": "onnxruntime", "OpenVINO": "openvino"}
-LARGE_JOB = 100_000  # images; so many that start-up does not count
 
 
 def installed() -> list[str]:
@@ -39,7 +38,7 @@ def plain_network(model: Path, count: int, device_name: str) -> float:
 def castgan_network(path: Path, count: int, device_name: str) -> tuple[float, float]:
     """The same, and the share of the device's convolution peak that this is."""
     keep_freed_memory()
-    model, architecture = Engine(path, "remove", device_name, images=LARGE_JOB), load_weights(path).architecture
+    model, architecture = Engine(path, "remove", device_name, images=ENDLESS), load_weights(path).architecture
     canvases = [_canvas(model.size or 0)] * count
 
     def run() -> None:

@@ -19,6 +19,7 @@ from castgan.bench import commands
 from castgan.bench.clock import seconds
 from castgan.errors import CastganError
 from castgan.imaging.dicom import RADIOGRAPH_CLASSES
+from castgan.inference.engine import ENDLESS
 from castgan.inference.mirror import Outputs
 from castgan.inference.suppression import suppress_files
 from castgan.inference.suppressor import Suppressor
@@ -27,7 +28,6 @@ from castgan.node.admission import SUCCESS
 from castgan.node.connections import application_entity, bounds
 from castgan.node.peers import Destination
 from castgan.node.sender import Sender
-from castgan.node.service import ENDLESS
 from castgan.node.settings import NodeSettings
 from castgan.node.spool import Spool
 

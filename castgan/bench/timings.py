@@ -10,10 +10,10 @@ import pandas as pd
 
 from castgan.bench import plain
 from castgan.bench.clock import WARMUP_STEPS, mean_seconds, peak_gb, seconds
-from castgan.bench.engines import LARGE_JOB
 from castgan.bundled import BUNDLED_MODEL
 from castgan.imaging.files import read_image
 from castgan.imaging.preparation import as_channel
+from castgan.inference.engine import ENDLESS
 from castgan.inference.mirror import Outputs
 from castgan.inference.suppression import suppress_files
 from castgan.inference.suppressor import Suppressor
@@ -62,7 +62,7 @@ def castgan_folder(
 def agreement_db(files: list[Path], model: Path, device_name: str) -> float:
     """The lowest PSNR of a result at the device's own precision against the float32 one."""
     fast, exact = (
-        Suppressor(model, gate=None, device=device_name, precision=kind, images=LARGE_JOB).model
+        Suppressor(model, gate=None, device=device_name, precision=kind, images=ENDLESS).model
         for kind in ("auto", "float32")
     )
     return min(

@@ -4,6 +4,7 @@ import os
 import sys
 from difflib import get_close_matches
 from importlib import import_module
+from types import ModuleType
 
 from castgan import __version__
 from castgan.cli.commands import COMMANDS, GROUPS
@@ -35,7 +36,7 @@ def _run(arguments: list[str]) -> int:
         if arguments[: len(words)] == words:
             module, function = command.function.split(":")
             with needing(command.extra):
-                return getattr(import_module(f"castgan.cli.{module}"), function)(name, arguments[len(words) :])
+                return getattr(_imported(module), function)(name, arguments[len(words) :])
     if "--version" in arguments:
         print(f"castgan {__version__}")
     elif {"-h", "--help"} & set(arguments):
@@ -43,6 +44,13 @@ def _run(arguments: list[str]) -> int:
     else:
         raise UsageError(_advice([word for word in arguments[:2] if not word.startswith("-")]))
     return 0
+
+
+def _imported(module: str) -> ModuleType:
+    from castgan.machine import importing_for_good  # it needs numpy, which would slow --help
+
+    with importing_for_good():
+        return import_module(f"castgan.cli.{module}")
 
 
 def _overview() -> str:

@@ -119,6 +119,7 @@ class SortFlags:
 def sort(command: str, arguments: list[str]) -> int:
     # Here, so that splitting does not wait for the networks.
     from castgan.bundled import BUNDLED_GATE, or_bundled
+    from castgan.detection.stored import is_yolo
     from castgan.inference.gate import Gate
     from castgan.inference.sorting import gate_probabilities, sort_by_cast
 
@@ -128,8 +129,8 @@ def sort(command: str, arguments: list[str]) -> int:
         raise UsageError("--keep must be at least 1")
     table = Sources((flags.source,), patient_pattern=flags.patient_pattern).read()
     model = or_bundled(flags.model, BUNDLED_GATE)
-    if model.suffix == ".pt" or (model / "best.pt").exists():
-        from castgan.detection import folders  # it needs torch
+    if is_yolo(model):
+        from castgan.detection import folders
 
         readable = sort_by_cast(table, folders.cast_probabilities(table, model, flags.device))
     else:

@@ -10,10 +10,11 @@ from tyro.conf import Positional, arg
 
 from castgan.cli.parsing import parse, print_json, print_table
 from castgan.errors import UsageError
+from castgan.inference.engine import ENDLESS
 from castgan.inference.suppressor import Suppressor
 from castgan.machine import keep_freed_memory
 from castgan.node.logs import log, log_to_stderr
-from castgan.node.service import ENDLESS, Node
+from castgan.node.service import Node
 from castgan.node.settings import NodeSettings
 from castgan.node.spool import Spool
 from castgan.progress import console

@@ -11,10 +11,12 @@ import pandas as pd
 from castgan.cli.parsing import print_mapping, refuse_idle
 from castgan.cli.recipes import RecipeFlags, parse_with_settings, print_dry_run
 from castgan.detection import yolo
-from castgan.detection.copies import ORIGINAL, Version, make_copies, squared
+from castgan.detection.copies import ORIGINAL, Version, make_copies
 from castgan.detection.labelled import with_boxes, with_fewer_negatives
 from castgan.detection.process import require_ultralytics
 from castgan.detection.settings import DetectorSettings, YoloClassifierSettings
+from castgan.detection.stored import yolo_file
+from castgan.imaging.geometry import squared
 from castgan.manifests.phantoms import or_phantoms
 from castgan.manifests.rows import without_faults
 from castgan.manifests.splits import hold_out_validation, require_patients, without_test_part
@@ -41,7 +43,7 @@ def _train(
     name = command.split()[-1]
     flags, settings = parse_with_settings(command, flag_class, kind, (section,), arguments)
     refuse_idle({"network": "--init replaces it"} if flags.init else {}, arguments)
-    settings = settings.replace(network=str(yolo.yolo_file(flags.init))) if flags.init else settings
+    settings = settings.replace(network=str(yolo_file(flags.init))) if flags.init else settings
     if flags.dry_run:
         return print_dry_run(settings, {"ultralytics": settings.for_ultralytics()}, flags.json)
 
@@ -55,7 +57,7 @@ def _train(
             table, versions, train = with_fewer_negatives(table, settings), {}, yolo.train_detector
         else:
             table, train = table[table["cast"] != ""], yolo.train_cast_classifier
-            versions = {ORIGINAL: Version(table.index, "square", squared)}
+            versions = {ORIGINAL: Version(table.index, "square", lambda image: squared(image.grey()))}
         copied = without_faults(make_copies(table, copies, settings.size, versions))
         best = train(settings, table.assign(file=copied[ORIGINAL], fingerprints=copied["fingerprints"]), out, hardware)
     shutil.rmtree(copies)  # a run folder gets shared, and these are patients' images

@@ -12,7 +12,7 @@ from filelock import FileLock
 from castgan import runs
 from castgan.errors import ImageError
 from castgan.imaging.files import read_image
-from castgan.imaging.geometry import Placement, shrunk
+from castgan.imaging.geometry import shrunk
 from castgan.imaging.pictures import encode
 from castgan.imaging.radiograph import Radiograph, in_8_bits
 from castgan.keys import file_digest, key
@@ -76,11 +76,6 @@ def make_copies(
     results = each_image(table.index, read, treat, write, at_once, name_faults=False)
     rows = [{"fault": str(result)} if isinstance(result, ImageError) else result for _, result in results]
     return pd.DataFrame(rows, table.index, [*versions, "fingerprints", "fault"], dtype=object).fillna("")
-
-
-def squared(image: Radiograph) -> np.ndarray:
-    """ultralytics' classifiers crop the centre of any other shape, which can cut a cast off."""
-    return Placement(image.shape, max(image.shape)).place(image.grey())
 
 
 def _digest(path: Path) -> str:

@@ -1,14 +1,12 @@
-"""Apply YOLO networks to the user's images, through temporary 8-bit copies."""
+"""Apply YOLO networks to the user's images."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
 from castgan import runs
-from castgan.detection import yolo
-from castgan.detection.copies import ORIGINAL, Version, make_copies, squared
+from castgan.detection.predicting import Task, predict
 from castgan.detection.process import require_ultralytics
 from castgan.errors import UsageError
 from castgan.imaging.folders import without_image_suffix
@@ -17,7 +15,6 @@ from castgan.manifests.labels import format_boxes
 from castgan.manifests.layouts import read_layout, root_of
 from castgan.progress import console
 
-LARGEST_SIDE_PX = 1536  # above any published detector's input
 RECORD = ".castgan-boxes.json"
 
 
@@ -48,14 +45,11 @@ def cast_probabilities(table: pd.DataFrame, model: Path, device: str) -> pd.Seri
     return pd.Series({row: values.item() for row, values in found.items()}, table.index, float)
 
 
-def _predict(table: pd.DataFrame, models: list[Path], device: str, task: yolo.Task) -> dict[object, np.ndarray]:
+def _predict(table: pd.DataFrame, models: list[Path], device: str, task: Task) -> dict[object, np.ndarray]:
     require_ultralytics()
-    if not (models := [yolo.yolo_file(model) for model in models]):
+    if not models:
         raise UsageError("give the detector as --model")
-    versions = {ORIGINAL: Version(table.index, "square", squared)} if task == "classify" else {}
-    with TemporaryDirectory() as scratch:
-        copies = make_copies(table, Path(scratch), LARGEST_SIDE_PX, versions)
-        for fault in filter(None, copies["fault"]):
-            console.print(fault)
-        files = copies[ORIGINAL][copies["fault"] == ""]
-        return dict(zip(files.index, yolo.predict([models], files, device, task)[0], strict=True))
+    (found,), faults = predict([models], table["image"].tolist(), device, task)
+    for fault in faults.values():
+        console.print(fault)
+    return {row: found[number] for number, row in enumerate(table.index) if number not in faults}

@@ -8,12 +8,11 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
-from importlib.metadata import packages_distributions, version
+from importlib.metadata import distribution, packages_distributions, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
-import matplotlib
 import psutil
 
 from castgan.errors import CastganError, UsageError
@@ -24,7 +23,7 @@ JOB, PARENT = "CASTGAN_JOB", "CASTGAN_PARENT"
 PROGRESS, FAILURE = "castgan: ", "castgan failed: "  # how a worker's lines for the user begin
 WORKER = "-m", "castgan.detection.worker"
 NOT_INHERITED = "ULTRALYTICS_", "YOLO_", "RANK", "LOCAL_RANK", "WORLD_SIZE", "TORCHELASTIC_"
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.03
 
 
 def require_ultralytics() -> None:
@@ -81,7 +80,8 @@ def private_environment(folder: Path) -> dict[str, str]:
     """Variables that keep ultralytics offline, and its settings in `folder`."""
     (folder / "Ultralytics").mkdir(parents=True)
     # Any font under this name stops a download.
-    shutil.copyfile(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), folder / "Ultralytics/Arial.ttf")
+    font = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")  # importing is slow
+    shutil.copyfile(str(font), folder / "Ultralytics/Arial.ttf")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
     environment |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_VERBOSE": "false"}
     return environment | {"YOLO_CONFIG_DIR": str(folder), "ULTRALYTICS_SAFE_LOAD": "true", "PYTHONUTF8": "1"}

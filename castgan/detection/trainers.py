@@ -16,12 +16,14 @@ from ultralytics.engine.trainer import BaseTrainer
 from ultralytics.models.yolo.classify import ClassificationTrainer
 from ultralytics.models.yolo.detect import DetectionTrainer
 from ultralytics.utils import LOCAL_RANK, RANK
+from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES
 from ultralytics.utils.torch_utils import init_seeds, torch_distributed_zero_first, unwrap_model
 
+from castgan.detection.loading import FORMAT_VERSION, plainly_named, read_record
 from castgan.detection.process import JOB, PROGRESS
-from castgan.detection.yolo import BEST, CHECKPOINT, FORMAT_VERSION, HISTORY
+from castgan.detection.stored import BEST
+from castgan.detection.yolo import CHECKPOINT, HISTORY
 from castgan.errors import CastganError
-from castgan.machine import keep_freed_memory
 from castgan.networks.backbones import pretrained
 from castgan.networks.devices import choose_dtype
 from castgan.progress import LINE_SECONDS, Interval
@@ -30,13 +32,6 @@ from castgan.simulation.augmenting import add_cast
 
 RESNET18 = "resnet18.tv_in1k"
 HOLD_PATHS = ("model", "data", "project", "name", "save_dir", "pretrained")
-
-
-def read_record(checkpoint: dict[str, Any] | None, path: str) -> dict[str, Any]:
-    """What castgan wrote beside a network, which is nothing for another's."""
-    record = (checkpoint or {}).get("castgan", {"format_version": FORMAT_VERSION, "seen": []})
-    require_known_format(Path(path), record["format_version"], FORMAT_VERSION)
-    return record
 
 
 class Resumable(BaseTrainer):
@@ -52,7 +47,6 @@ class Resumable(BaseTrainer):
         super().__init__(*arguments, **options)
         self.add_callback("on_train_epoch_start", Resumable.reseed)
         self.add_callback("on_train_batch_end", Resumable.report_progress)
-        keep_freed_memory()
 
     def setup_model(self) -> dict[str, Any] | None:
         with torch_distributed_zero_first(LOCAL_RANK):  # so that only one process downloads the weights
@@ -199,3 +193,14 @@ class Classifier(Resumable, ClassificationTrainer):
 
 
 TRAINERS = {"detect": Detector, "classify": Classifier}
+
+
+def train(job: dict[str, Any]) -> None:
+    network, threads = job["overrides"]["model"], torch.get_num_threads()
+    if network in GITHUB_ASSETS_NAMES and not Path(network).exists():
+        network = str(Path(torch.hub.get_dir(), "ultralytics", network))  # or it would land in the current folder
+    elif network.endswith(".pt"):
+        network = plainly_named(network)
+    trainer = TRAINERS[job["task"]](overrides=job["overrides"] | {"model": network})
+    torch.set_num_threads(threads)  # ultralytics has set its own number
+    trainer.train()

@@ -1,32 +1,30 @@
-"""Train YOLO networks and predict with them. Boxes are arrays in the layout of `scoring.boxes`."""
+"""Train YOLO networks. Boxes are arrays in the layout of `scoring.boxes`."""
 
 import json
 import shutil
-from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 
 from castgan import runs
+from castgan.detection.predicting import Task, describe
 from castgan.detection.process import run_worker
 from castgan.detection.settings import DetectorSettings
+from castgan.detection.stored import BEST
 from castgan.errors import UsageError
 from castgan.keys import backbone_key, file_digest, key
 from castgan.manifests.labels import format_boxes
 from castgan.networks.devices import choose_devices, choose_dtype
 from castgan.scoring.boxes import CLASS, NMS_IOU
 
-FORMAT_VERSION = 1
-BEST, CHECKPOINT, HISTORY, LOG = "best.pt", "checkpoint.pt", "history.json", "ultralytics.log"
+CHECKPOINT, HISTORY, LOG = "checkpoint.pt", "history.json", "ultralytics.log"
 AS_RUN = ("ultralytics", "batch_size", "images_per_step")
 CODE = ("detection", "simulation")
-Task = Literal["detect", "classify"]
 
 
 @dataclass(frozen=True)
@@ -36,16 +34,6 @@ class Hardware:
     backbone: Path | None = None
     only_training: str | None = None
     """On a cluster, the one training of a study that this hardware was given for."""
-
-
-@dataclass(frozen=True)
-class Description:
-    """What a detector's file says of it."""
-
-    seen: frozenset[int]
-    """Empty unless castgan trained it."""
-    classes: list[str]
-    epochs: int | None
 
 
 def train_detector(settings: DetectorSettings, rows: pd.DataFrame, out: Path, hardware: Hardware) -> Path:
@@ -79,28 +67,6 @@ def train_cast_classifier(settings: DetectorSettings, rows: pd.DataFrame, out: P
     return _train("classify", settings, rows.assign(name=names), {}, overrides, out, hardware)
 
 
-def predict(
-    ensembles: Sequence[Sequence[Path]], files: Sequence[str], device: str, task: Task = "detect"
-) -> list[list[np.ndarray]]:
-    """For each ensemble and each copy, its boxes, or its cast probability as a 1 x 1 array."""
-    if not len(files):
-        return [[] for _ in ensembles]
-    with TemporaryDirectory() as scratch:
-        out, paths = Path(scratch, "found.npz"), [[yolo_file(model) for model in models] for models in ensembles]
-        job = {"task": task, "ensembles": paths, "images": list(files), "out": out}
-        run_worker("predict", job | {"device": _for_ultralytics(choose_devices(device)[:1])})
-        with np.load(out) as saved:
-            tables = [saved[f"arr_{index}"] for index in range(len(ensembles))]
-    return [np.split(table[:, 1:], np.searchsorted(table[:, 0], range(1, len(files)))) for table in tables]
-
-
-def describe(model: Path) -> Description:
-    with TemporaryDirectory() as scratch:
-        run_worker("describe", {"model": yolo_file(model), "out": (out := Path(scratch, "description.json"))})
-        found = json.loads(out.read_text())
-    return Description(frozenset(found["seen"]), found["classes"], found["epochs"])
-
-
 def seen_by(network: str) -> frozenset[int]:
     """The images that a starting network learned from, if castgan trained it."""
     return describe(Path(network)).seen if _is_own_file(network) else frozenset()
@@ -123,14 +89,6 @@ def identity(settings: DetectorSettings, hardware: Hardware) -> dict[str, Any]:
     if settings.network == "resnet18":
         start["backbone"] = backbone_key(hardware.backbone)
     return settings.model_dump(mode="json") | start
-
-
-def yolo_file(model: Path) -> Path:
-    """A run folder stands for its best weights."""
-    path = model / BEST if model.is_dir() else model
-    if not path.is_file() or path.suffix != ".pt":
-        raise UsageError(f"there are no ultralytics weights (a .pt file) at {path}")
-    return path.resolve()
 
 
 def _is_own_file(network: str) -> bool:

@@ -58,6 +58,11 @@ def shrunk(image: np.ndarray, side: int) -> np.ndarray:
     return resize(image, Placement(image.shape, min(side, max(image.shape))).scaled_shape)
 
 
+def squared(image: np.ndarray) -> np.ndarray:
+    """With black bars. ultralytics' classifiers crop the centre of any other shape, which can cut a cast off."""
+    return Placement(image.shape, max(image.shape)).place(image)
+
+
 def resize(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Average when shrinking, so that a cast's weave does not alias."""
     if image.shape == shape:

@@ -118,7 +118,8 @@ class Radiograph:
         """(N, 1) or (N, 3) from 0 to 1: a sample from the middle, which a coloured surround does not reach."""
         middle = tuple(slice(length // 4, length - length // 4) for length in self.shape)
         sample = _without_alpha(sampled(self.pixels[middle]))
-        return (sample.reshape(-1, sample.shape[2]).astype(float) - self.black) / (self.white - self.black)
+        colours = sample.reshape(-1, sample.shape[2]).astype(float, order="F")  # far faster to reduce along rows
+        return (colours - self.black) / (self.white - self.black)
 
     def fingerprint(self) -> int:
         """64 bits that recognise these pixels under any name and in any lossless format."""

@@ -38,7 +38,10 @@ class Ensemble:
             raise UsageError("the models of an ensemble must share their classes, size and preprocessing")
         self.architecture, self.details = first.architecture, first.details
         self.shape = first.size or 0, int(first.details["width"] or first.size or 0)
-        self.networks = [member.network("classify").to(self.device) for member in members]
+        self.networks = [
+            member.network("classify").to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            for member in members
+        ]
 
     def probabilities(self, rows: pd.DataFrame) -> np.ndarray:
         """(models, rows, classes), for rows as in `inputs_of` takes them."""

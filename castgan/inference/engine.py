@@ -1,5 +1,6 @@
 """A trained network, on whichever engine will finish the job sooner."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
     from castgan.inference.on_torch import TorchRunner
 
 # Starting torch takes as long as its bfloat16 then saves on so many images for each core, or a GPU on so many.
-BFLOAT16_PAYS_FROM, GPU_PAYS_FROM = 32, 16
+BFLOAT16_PAYS_FROM, GPU_PAYS_FROM = 48, 16
+ENDLESS = sys.maxsize  # as a number of images: so many that start-up does not count
 
 
 class Engine:
@@ -33,6 +35,7 @@ class Engine:
         """`images` is the size of the job, if that is known."""
         self.runner = runner = _runner(weights_file(path), role, device, precision, images)
         weights, self.digest, self.threads = runner.weights, weights_digest(path), runner.threads
+        self.precision = precision
         self.seen, self.view, self.is_checked = weights.seen, weights.view, weights.is_checked
         self.method, self.size = weights.provenance.get("settings", {}).get("method"), size or weights.size
         if size is not None and (size <= 0 or size % runner.size_step):
@@ -40,8 +43,8 @@ class Engine:
 
     @property
     def recipe(self) -> str:
-        """Text that changes whenever the results would."""
-        return f"{self.digest} {self.size} {self.runner.name}"
+        """Text that changes whenever the results would, by more than an engine's rounding."""
+        return f"{self.digest} {self.size} {self.precision}"
 
     def placement(self, shape: tuple[int, ...]) -> Placement:
         fit, stride = self.runner.fit, self.runner.stride

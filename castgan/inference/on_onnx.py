@@ -39,7 +39,7 @@ def graph_for(weights: Stored, role: Role) -> Graph | None:
 
 
 class OnnxRunner:
-    name, threads = "onnx.float32", CORES
+    threads = CORES
 
     def __init__(self, path: Path, weights: Stored, role: Role, graph: Graph, at_once: int) -> None:
         self.weights, self.fit, self.stride, self.size_step = weights, graph.fit, graph.stride, graph.size_step

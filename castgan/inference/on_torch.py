@@ -30,7 +30,7 @@ class TorchRunner:
         precision = "float32" if precision == "auto" and network.needs_float32 else precision
         dtypes = {choose_dtype(precision, each) for each in devices}
         self.device, self.dtype = devices[0], dtypes.pop() if len(dtypes) == 1 else torch.float32
-        self.name, self.network = str(self.dtype), _prepared(network, self.device, self.dtype)
+        self.network = _prepared(network, self.device, self.dtype)
         self.batcher, self.threads = None, at_once if self.device.type == "cpu" else 1
         if self.device.type == "cuda":
             networks = [self.network, *(copy.deepcopy(self.network).to(each) for each in devices[1:])]

@@ -1,7 +1,6 @@
 """The running node: a receiver, threads that remove casts and one that sends, joined by the spool."""
 
 import logging
-import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -19,7 +18,6 @@ from castgan.node.spool import Spool, attempts_at, images_in, name_of
 from castgan.node.treatment import Treatment
 from castgan.pipeline import failing_alone
 
-ENDLESS = sys.maxsize  # a node's number of images, by which a Suppressor picks its engine
 IDLE_S = 0.5  # after which a thread looks up from its queue, and the sender hangs up
 
 log = logging.getLogger(__name__)

@@ -11,9 +11,10 @@ import pandas as pd
 import torch
 
 from castgan import runs
-from castgan.detection import yolo
+from castgan.detection import predicting, yolo
 from castgan.detection.copies import ORIGINAL, Version, make_copies
 from castgan.detection.settings import DetectorSettings
+from castgan.detection.stored import BEST
 from castgan.inference.classification import Ensemble
 from castgan.keys import key
 from castgan.manifests.labels import format_boxes
@@ -82,8 +83,8 @@ class Store:
             "epochs": settings.epochs,
             "batch_size_asked": settings.batch_size,
         }
-        self.asked.append((asked, out / yolo.BEST))
-        return out / yolo.BEST
+        self.asked.append((asked, out / BEST))
+        return out / BEST
 
     def classifier(self, settings: ClassifierSettings, task: Task, rows: pd.DataFrame) -> Path:
         return self._started(lambda: Classification(settings, task), rows).out
@@ -108,7 +109,7 @@ class Store:
         names = [Path(file).name for file in files]
         archives = [self.folder / "boxes" / f"{key(list(models), names, code=yolo.CODE)}.npz" for models in ensembles]
         if missing := [index for index, archive in enumerate(archives) if not archive.exists()]:
-            found = yolo.predict([ensembles[index] for index in missing], files, self.hardware.device)
+            found = predicting.boxes_in([ensembles[index] for index in missing], files, self.hardware.device)
             for index, boxes in zip(missing, found, strict=True):
                 with runs.atomic(archives[index]) as partial, partial.open("wb") as file:
                     np.savez(file, *boxes)

@@ -25,7 +25,7 @@ def run_worker():
             trainer.add_callback("on_train_batch_start", lambda _: 1 / 0)
         train(trainer)
 
-    trainer, wrapper = worker.TRAINERS["detect"], torch.nn.parallel.DistributedDataParallel
+    trainer, wrapper = trainers.TRAINERS["detect"], torch.nn.parallel.DistributedDataParallel
     train, parallel = trainer.train, wrapper.__init__
     trainer.train = as_on_gpus
     trainers.choose_dtype = lambda *_: torch.float32  # bfloat16 on a CPU is for one process

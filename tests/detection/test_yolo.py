@@ -3,15 +3,18 @@ import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
 import yaml
 
-from castgan.detection import yolo
+from castgan.detection import predicting, yolo
 from castgan.detection.process import ultralytics_version
 from castgan.detection.settings import DetectorSettings
 from castgan.errors import UsageError
+from castgan.imaging.files import read_image, write_image
+from castgan.imaging.radiograph import Radiograph
 from castgan.manifests.layouts import read_layout
 from castgan.manifests.phantoms import write_phantoms
 from castgan.manifests.rows import survey
@@ -67,7 +70,7 @@ def test_ultralytics_uses_the_published_settings(castgan, trained):
 def test_simulated_casts_change_what_a_detector_learns(castgan, trained, tmp_path):
     flags = "--preset", "paper", *TINY, "--epochs", 3, "--data", trained.data
     castgan("train", "detector", *flags, "--cast-chance", 1, "--out", tmp_path)
-    plain, in_casts = (yolo.history_of(run / yolo.BEST)[-1]["losses"] for run in (trained.run, tmp_path))
+    plain, in_casts = (yolo.history_of(run / "best.pt")[-1]["losses"] for run in (trained.run, tmp_path))
     assert plain != in_casts
 
 
@@ -190,3 +193,19 @@ def test_without_the_extra_the_error_says_how_to_install_it(castgan, monkeypatch
         'pip install "castgan[detect]"'
         in castgan("train", "detector", "--preset", "smoke", "--out", tmp_path, status=2).err
     )
+
+
+def test_images_of_many_shapes_get_the_boxes_that_each_gets_alone(trained, tmp_path):
+    """They run in several threads, and a detector keeps the grid of the last shape that it saw."""
+    grey = read_image(trained.data / "cast" / "0001.png").pixels
+    files = [str(tmp_path / f"{number}.png") for number in range(12)]
+    for number, file in enumerate(files):
+        write_image(Path(file), Radiograph(grey[: len(grey) // 3] if number % 2 else grey[:, : len(grey) // 3]))
+    (tmp_path / "5.png").write_bytes(b"not an image")
+    (together,), faults = predicting.predict([[trained.run]], files, "cpu", "detect")
+    assert faults == {5: f"{files[5]}: damaged, or not a PNG, TIFF, JPEG or DICOM image"}
+    for first in (0, 1):
+        ((alone,),) = predicting.boxes_in([[trained.run]], [files[first]], "cpu")
+        assert len(alone)
+        for number in set(range(first, 12, 2)) - {5}:
+            np.testing.assert_allclose(together[number], alone, atol=1e-4)

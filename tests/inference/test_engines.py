@@ -76,6 +76,13 @@ def test_torch_runs_only_where_it_pays_or_is_asked_for(monkeypatch, has_bfloat16
     assert isinstance(Engine(BUNDLED_MODEL, "remove", "cpu", precision, images=images).runner, runner)
 
 
+def test_a_growing_folder_keeps_its_results_when_the_engine_changes(monkeypatch):
+    monkeypatch.setattr(engine, "HAS_BFLOAT16", True)
+    few, many = (Engine(BUNDLED_MODEL, "remove", "cpu", images=count) for count in (1, engine.ENDLESS))
+    assert type(few.runner) is not type(many.runner)
+    assert few.recipe == many.recipe != Engine(BUNDLED_MODEL, "remove", "cpu", "float32").recipe
+
+
 def test_sharing_the_cores_changes_no_result(cast_wrist):
     alone, shared = (Engine(BUNDLED_MODEL, "remove", "cpu", "float32", images=count) for count in (1, 100))
     canvas = alone.placement(cast_wrist.shape).place(cast_wrist)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from castgan.detection import copies, yolo
+from castgan.detection import copies, predicting, yolo
 from castgan.detection.copies import ORIGINAL
 from castgan.imaging.files import read_image
 from castgan.manifests.labels import format_boxes
@@ -94,7 +94,7 @@ def test_pix2pix_meets_cyclegan_and_the_published_tests_have_three_pairs(castgan
     """The detectors are stand-ins that find nothing. Only the design is checked."""
     monkeypatch.setattr(yolo, "train_detector", lambda _, __, out, ___: write_bytes(out / yolo.BEST, b"no network"))
     monkeypatch.setattr(yolo, "history_of", lambda _: [{"losses": {}, "batch_size": 4, "images_per_step": 8}])
-    monkeypatch.setattr(yolo, "predict", lambda models, files, _: [[NO_BOXES] * len(files) for _ in models])
+    monkeypatch.setattr(predicting, "boxes_in", lambda models, files, _: [[NO_BOXES] * len(files) for _ in models])
     models = []
     for grey, method in ((0.2, "cyclegan"), (0.3, "pix2pix")):
         models.append(brightener(grey))
@@ -128,8 +128,8 @@ def test_a_planted_gain_is_the_answer_for_a_given_detector(castgan, brightener, 
         darkest = means.groupby([Path(file).name.partition("-")[0] for file in files]).transform("min")
         return [[first if is_brighter else second for is_brighter in means > darkest + 5]]
 
-    monkeypatch.setattr(yolo, "predict", predict)
-    monkeypatch.setattr(yolo, "describe", lambda _: yolo.Description(frozenset(), ["text", "Fracture"], 50))
+    monkeypatch.setattr(predicting, "boxes_in", predict)
+    monkeypatch.setattr(predicting, "describe", lambda _: predicting.Description(frozenset(), ["text", "Fracture"], 50))
     (weights := tmp_path / "=$<mine>_$.pt").touch()
     flags = "--detector", weights, "--model", brightener(), "--data", tmp_path / "data", "--false-alarms", 1
     said = castgan("study", "preprocessing", *flags, "--out", tmp_path / "out").out

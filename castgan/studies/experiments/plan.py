@@ -11,6 +11,7 @@ import pandas as pd
 from castgan import inference
 from castgan.bundled import BUNDLED_GATE, BUNDLED_MODEL, or_bundled
 from castgan.detection import yolo
+from castgan.detection.stored import is_yolo, yolo_file
 from castgan.errors import UsageError
 from castgan.keys import backbone_key, key
 from castgan.manifests.labels import label_file, require_labels
@@ -183,7 +184,7 @@ def _cast_classifier(plan: Plan, labelled: Data) -> tuple[Path, object]:
         folder = plan.training("train classifier", ["yolo_classifier"], [labelled.digest], *options)
         return folder, folder.name
     model = or_bundled(given, BUNDLED_GATE)
-    return model, yolo.yolo_file(model) if (model / yolo.BEST).exists() else weights_file(model)
+    return model, yolo_file(model) if is_yolo(model) else weights_file(model)
 
 
 def _sort(plan: Plan, name: str, data: Data, model: Path, identity: object) -> Data:

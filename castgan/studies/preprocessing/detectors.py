@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from castgan.detection import yolo
+from castgan.detection import predicting
 from castgan.detection.copies import Version
-from castgan.detection.folders import LARGEST_SIDE_PX
 from castgan.detection.labelled import with_boxes
+from castgan.detection.stored import yolo_file
 from castgan.errors import UsageError
 from castgan.imaging.radiograph import Radiograph
 from castgan.inference.sorting import gate_probabilities, sort_by_cast
@@ -25,6 +25,7 @@ from castgan.studies.store import Store
 from castgan.studies.study import Setup
 
 RETRAINED = "Full + suppressed"
+LARGEST_SIDE_PX = 1536  # above any published detector's input
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,8 @@ def trained(settings: PreprocessingSettings, setup: Setup, store: Store, models:
 
 def given(settings: PreprocessingSettings, setup: Setup, store: Store, models: dict[str, Suppressor]) -> Prepared:
     """Rows without a part count as test. The gate decides on the cast-free images, as in a folder's run."""
-    paths = {name: yolo.yolo_file(path) for name, path in setup.paths.given_detectors().items()}
-    described = {name: yolo.describe(path) for name, path in paths.items()}
+    paths = {name: yolo_file(path) for name, path in setup.paths.given_detectors().items()}
+    described = {name: predicting.describe(path) for name, path in paths.items()}
     detectors = {
         name: Detector([paths[name]], _fracture_class(name, each.classes, settings.detector_class))
         for name, each in described.items()
