@@ -5,6 +5,7 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from torch.linalg import vector_norm
 
 from castgan.networks.backbones import as_imagenet, vgg16_layers
 
@@ -30,6 +31,8 @@ class VggFeatures(nn.Module):
 def feature_distance(found: list[Tensor], wanted: list[Tensor]) -> Tensor:
     """The mean absolute difference."""
     stages = zip(STAGE_FACTORS, found, wanted, strict=False)
-    return torch.stack(
-        [factor * (ours - theirs).abs().mean(dtype=torch.float32) for factor, ours, theirs in stages]
-    ).mean()
+    # A norm's gradient takes two passes over the features, where that of `abs` and `mean` takes five.
+    means = [
+        factor / ours.shape[1] * vector_norm(ours - theirs, 1, dim=1).float().mean() for factor, ours, theirs in stages
+    ]
+    return torch.stack(means).mean()

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 TILE = 48
+COARSE_PX = 4
+COARSE = np.s_[::COARSE_PX, ::COARSE_PX]
 
 
 def blur(image: np.ndarray, sigma_px: float) -> np.ndarray:
@@ -39,14 +41,23 @@ def noise_at(random: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         fy=3,
         interpolation=cv2.INTER_CUBIC,
     )
-    columns, rows = (3 * (axis - TILE * np.floor(axis / TILE) + 2) for axis in (x, y))
-    return cv2.remap(tile, columns, rows, cv2.INTER_LINEAR)
+    return cv2.remap(tile, _in_tile(x), _in_tile(y), cv2.INTER_LINEAR)
+
+
+def _in_tile(axis: np.ndarray) -> np.ndarray:
+    turns = axis / TILE
+    return cv2.addWeighted(axis, 3, np.floor(turns, out=turns), -3 * TILE, 6, dst=turns)
 
 
 def ramp(value: np.ndarray) -> np.ndarray:
     """A smooth step from 0, at -1 and below, to 1, at 1 and above."""
     clipped = value.clip(-1, 1)
-    return 0.5 + clipped * (0.75 - 0.25 * clipped * clipped)
+    step = clipped * clipped  # in place from here, since the simulator's time goes into moving memory
+    step *= -0.25
+    step += 0.75
+    step *= clipped
+    step += 0.5
+    return step
 
 
 def behind(image: np.ndarray, opacity: np.ndarray) -> np.ndarray:
@@ -56,12 +67,19 @@ def behind(image: np.ndarray, opacity: np.ndarray) -> np.ndarray:
 
 def turned(x: np.ndarray, y: np.ndarray, angle: float) -> tuple[np.ndarray, np.ndarray]:
     cosine, sine = float(np.cos(angle)), float(np.sin(angle))
-    return cosine * x + sine * y, cosine * y - sine * x
+    return cv2.addWeighted(x, cosine, y, sine, 0), cv2.addWeighted(y, cosine, x, -sine, 0)
 
 
 def decay(exponent: np.ndarray) -> np.ndarray:
     """exp(-x), held above the tiny floats that slow a processor."""
     return np.exp(-np.minimum(exponent, 20))
+
+
+def box_around(coarse_mask: np.ndarray) -> tuple[slice, ...] | None:
+    """The part of a whole image that holds all of a mask on its COARSE grid, and a margin."""
+    left, top, width, height = cv2.boundingRect(coarse_mask.view(np.uint8))
+    spans = (top, top + height), (left, left + width)
+    return tuple(slice(COARSE_PX * max(first - 1, 0), COARSE_PX * (end + 1)) for first, end in spans) if width else None
 
 
 def seeded_by(image: np.ndarray, seed: int) -> Generator:

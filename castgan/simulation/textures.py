@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 
-from castgan.simulation.fields import decay, noise_at, ramp, turned
+from castgan.simulation.fields import COARSE, COARSE_PX, box_around, decay, noise_at, ramp, turned
 from castgan.simulation.ranges import Chance, LogUniform, Normal, Ranges, Uniform, happens
 from castgan.simulation.surface import Surface
 
@@ -106,12 +106,28 @@ class Folds(Ranges):
         for _ in range(min(random.poisson(expected), self.most)):
             start = random.uniform(along.min(), along.max()), self.offset_mm.draw(random)
             angle = self.angle_rad.draw(random) if happens(random, self.across_chance) else random.uniform(0, np.pi)
-            x, y = turned(along - start[0], surface.across - start[1], angle)
-            width_mm = max(self.width_mm.draw(random), FINEST_FOLD_PX / surface.px_per_mm)
-            offset = (x + bend + self.curvature_per_mm.draw(random) * y * y) / width_mm
-            profile = decay(offset * offset) * (1 + self.trough.draw(random) * offset)
-            total += self.height.draw(random) * profile * ramp(2 - np.abs(y) / self.quarter_length_mm.draw(random))
+            self._add_fold(total, surface, bend, start, angle)
         return total
+
+    def _add_fold(
+        self, total: np.ndarray, surface: Surface, bend: np.ndarray, start: tuple[float, float], angle: float
+    ) -> None:
+        random = surface.random
+        width_mm = max(self.width_mm.draw(random), FINEST_FOLD_PX / surface.px_per_mm)
+        curvature, trough = self.curvature_per_mm.draw(random), self.trough.draw(random)
+        height, quarter_length_mm = self.height.draw(random), self.quarter_length_mm.draw(random)
+
+        def coordinates(part: tuple[slice, ...]) -> tuple[np.ndarray, np.ndarray]:
+            x, y = turned(surface.along[part] - start[0], surface.across[part] - start[1], angle)
+            return x + bend[part] + curvature * y * y, np.abs(y)
+
+        off_mm, along_mm = coordinates(COARSE)
+        slack_mm = COARSE_PX / surface.px_per_mm
+        if near := box_around((np.abs(off_mm) < 4 * width_mm + slack_mm) & (along_mm < 3 * quarter_length_mm)):
+            off_mm, along_mm = coordinates(near)
+            offset = off_mm / width_mm
+            profile = decay(offset * offset) * (1 + trough * offset)
+            total[near] += height * profile * ramp(2 - along_mm / quarter_length_mm)
 
 
 class Laps(Ranges):

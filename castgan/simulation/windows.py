@@ -21,13 +21,17 @@ class Windows(Ranges):
     glaring_gain: Uniform = Uniform(0.5, 2.5)
     glaring_px: LogUniform = LogUniform(3, 14)
     glaring_white_percentile: Uniform = Uniform(91, 98)
+    glaring_brightness: LogUniform = LogUniform(1.1, 1.6)
+    """The standard view takes thin white walls for wires, and leaves them above its scale."""
 
     def draw(self, cast: np.ndarray, bare: np.ndarray, counted: np.ndarray, random: Generator) -> list[np.ndarray]:
         """The scale follows from the `counted` pixels."""
+        height = BRIGHT_GREY - DARK_GREY
         if self.glaring_chance and happens(random, self.glaring_chance):
             cast, bare = self._glaring([cast, bare], counted, random)
+            height *= self.glaring_brightness.draw(random)
         dark, bright = (_percentile(cast, counted, each) for each in (DARK_PERCENTILE, BRIGHT_PERCENTILE))
-        span, height = max(bright - dark, NARROWEST_RANGE), self.brightness.draw(random) * (BRIGHT_GREY - DARK_GREY)
+        span, height = max(bright - dark, NARROWEST_RANGE), self.brightness.draw(random) * height
         if not happens(random, self.narrow_chance):
             return [(DARK_GREY + height * (image - dark) / span).clip(0, 1) for image in (cast, bare)]
         black = dark + self.crushes.draw(random) * span

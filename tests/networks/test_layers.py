@@ -13,6 +13,7 @@ from castgan.networks.convolutions import DownConvolution, UpConvolution
 from castgan.networks.critics import PatchGAN
 from castgan.networks.families import build
 from castgan.networks.layers import ImageNorm
+from castgan.networks.vgg import feature_distance
 from castgan.training.methods.gate import CastGate, GateSettings
 
 
@@ -59,3 +60,10 @@ def test_a_pretrained_gate_starts_with_timms_features():
     theirs = timm.create_model(efficientnet.IMAGENET_NAME, pretrained=True, in_chans=1).eval()
     ours = nn.Sequential(*method.networks["detect"].trunk).eval()
     torch.testing.assert_close(ours(image), theirs.forward_features(image), atol=1e-4, rtol=1e-4)
+
+
+def test_the_feature_distance_is_a_mean_absolute_difference():
+    found, wanted = torch.randn(2, 2, 16, 9, 7, generator=torch.Generator().manual_seed(0))
+    distances = feature_distance([found.requires_grad_()], [wanted]), nn.functional.l1_loss(found, wanted)
+    torch.testing.assert_close(*distances)
+    torch.testing.assert_close(*(torch.autograd.grad(each, found) for each in distances))

@@ -1,4 +1,5 @@
 from typing import get_args
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,12 +9,14 @@ from skimage.registration import phase_cross_correlation
 
 from castgan.errors import ImageError
 from castgan.imaging.geometry import resize
+from castgan.simulation import textures
 from castgan.simulation.bones import bare_bone_likelihood
 from castgan.simulation.casts import add_cast, attenuation
 from castgan.simulation.fields import blur, noise, noise_at
 from castgan.simulation.limb import RADIUS_MM, find_limb
 from castgan.simulation.settings import DEFAULT
 from castgan.simulation.shells import Kind
+from castgan.simulation.surface import Surface
 
 
 def rod(angle_degrees, side, radius):
@@ -77,3 +80,12 @@ def test_noise_has_unit_variance_far_from_the_origin():
     for field in (far, noise(random, (200, 200), 3), noise(random, (600, 600), 30)):
         assert field.std(axis=0).mean() == pytest.approx(0.9, abs=0.2)
         assert field.std(axis=1).mean() == pytest.approx(0.9, abs=0.2)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([120, 240, 480]))
+def test_folds_drawn_near_themselves_are_those_drawn_everywhere(wrist, seed, side):
+    limb, folds = find_limb(wrist).resized((side, side * 2 // 3)), textures.Folds(per_100_mm=(5,))
+    near = folds.draw(Surface.of(limb, np.random.default_rng(seed)))
+    with mock.patch.object(textures, "box_around", lambda _: np.s_[:, :]):
+        everywhere = folds.draw(Surface.of(limb, np.random.default_rng(seed)))
+    np.testing.assert_allclose(near, everywhere, atol=0.01)
