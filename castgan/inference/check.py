@@ -11,12 +11,14 @@ SIDE_PX = 320
 SURELY_CAST, MAYBE_CAST = 0.8, 0.15
 REACH_PX = 12  # beyond the mapped cast, for loose ends and the halo of a wall
 THINNEST_VEIL, LEAST_VEILED = 0.01, 0.2  # in grey, and as a share of the mapped cast
+FAINTEST_WALL, MOST_WALL_LEFT = 0.02, 0.6
 MOST_STRAY = 0.3  # of the change's energy
 
 # Shares of the mapped bone. The map can take a bright slab for bone, but seldom anything dim.
 SURELY_BONE, MOST_LOST = 0.7, 0.05
 MAYBE_BONE, DIM_GREY, MOST_DIM_LOST = 0.3, 0.3, 0.01
 AIR_GREY, MOST_AS_DARK_AS_AIR = 0.1, 0.04
+BRIGHT_GREY, HALO_PX = 0.4, 15
 
 BONE_BAND_PX = (1.5, 6)  # finer is the cast's grain, and coarser is its veil
 NEIGHBOURHOOD_PX = 4
@@ -42,9 +44,12 @@ def check(before: np.ndarray, after: np.ndarray, maps: np.ndarray) -> Verdict:
     if np.square(change * (1 - allowed)).sum() > MOST_STRAY * np.square(change).sum():
         return Verdict(before, "the model would change much that is not cast")
     if _share(small < AIR_GREY, of=np.where(cast > 0.5, bone, 0)) > MOST_AS_DARK_AS_AIR:
-        return Verdict(before, "some bone is as dark as air, as under a narrow window, and could be erased")
-    if _erases_bone(small, small + allowed * change, bone):
+        allowed *= _near_bright(small)  # under a narrow window, faint bone cannot be told from the cast's grain
+    shown, left = _structure(small), _structure(small + allowed * change)
+    if _erases_bone(shown, left, bone, is_dim=_blur(small, 3) < DIM_GREY):
         return Verdict(before, "the model would erase bone")
+    if _walls_left(shown, left, cast, bone) > MOST_WALL_LEFT:
+        return Verdict(before, "most of the cast would stay")
     return Verdict(before + cv2.resize(allowed, before.shape[::-1]) * (after - before))
 
 
@@ -62,15 +67,28 @@ def _lifts_a_veil(change: np.ndarray, cast: np.ndarray) -> bool:
     return bool(-change[cast].mean() >= THINNEST_VEIL and is_veiled[cast].mean() >= LEAST_VEILED)
 
 
-def _erases_bone(before: np.ndarray, after: np.ndarray, bone: np.ndarray) -> bool:
-    shown, left = (_blur(image, BONE_BAND_PX[0]) - _blur(image, BONE_BAND_PX[1]) for image in (before, after))
+def _near_bright(image: np.ndarray) -> np.ndarray:
+    brightest = cv2.dilate(_blur(image, 1), np.ones((HALO_PX, HALO_PX), np.uint8))
+    return _blur((brightest > BRIGHT_GREY).astype(np.float32), HALO_PX / 6)
 
+
+def _walls_left(shown: np.ndarray, left: np.ndarray, cast: np.ndarray, bone: np.ndarray) -> float:
+    """The share that stays of the cast's bright ridges. It goes by area, or a side marker would decide."""
+    walls = (cast > SURELY_CAST) & (bone < MAYBE_BONE) & (shown > FAINTEST_WALL)
+    return _share(left > shown / 2, of=walls)
+
+
+def _erases_bone(shown: np.ndarray, left: np.ndarray, bone: np.ndarray, is_dim: np.ndarray) -> bool:
     def is_lost(within: np.ndarray) -> np.ndarray:
         strength, kept = (_blur(np.where(within, shown * other, 0), NEIGHBOURHOOD_PX) for other in (shown, left))
         return (strength > FAINTEST_STRUCTURE**2) & (kept < LEAST_KEPT * strength)
 
-    surely, maybe, is_dim = bone > SURELY_BONE, bone > MAYBE_BONE, _blur(before, 3) < DIM_GREY
+    surely, maybe = bone > SURELY_BONE, bone > MAYBE_BONE
     return _share(is_lost(surely), of=surely) > MOST_LOST or _share(is_lost(maybe) & is_dim, of=maybe) > MOST_DIM_LOST
+
+
+def _structure(image: np.ndarray) -> np.ndarray:
+    return _blur(image, BONE_BAND_PX[0]) - _blur(image, BONE_BAND_PX[1])
 
 
 def _share(part: np.ndarray, of: np.ndarray) -> float:

@@ -38,13 +38,23 @@ def test_a_small_change_away_from_the_cast_is_undone_and_a_large_one_declined():
     assert "not cast" in check(CAST, BARE - 0.4 * NEIGHBOUR, MAPS).objection
 
 
-def test_bone_as_dark_as_air_is_declined_whatever_the_result():
-    crushed = np.where(BONE & (ROWS < 100), np.float32(0.06), CAST)
-    assert "as dark as air" in check(crushed, crushed - (CAST - BARE), MAPS).objection
+def test_bone_as_dark_as_air_stays_whatever_the_result_and_the_walls_still_go():
+    faint = BONE & (ROWS < 100)
+    crushed, erased = (np.where(faint, np.float32(grey), image) for grey, image in ((0.08, CAST), (0.04, BARE)))
+    verdict, away_from_bright = check(crushed, erased, MAPS), faint & (ROWS < 75)
+    assert not verdict.objection
+    np.testing.assert_allclose(verdict.result[away_from_bright], 0.08, atol=0.001)
+    assert np.abs(verdict.result - BARE)[WALLS].max() < 0.04
 
 
 def test_a_cast_that_stays_is_not_called_suppressed():
     assert "nothing to remove" in check(CAST, CAST - 0.001, MAPS).objection
+
+
+@pytest.mark.parametrize(("rows_left", "stays"), [(400, True), (280, True), (160, False)])
+def test_lifting_the_veil_is_not_enough_while_most_of_the_walls_stay(rows_left, stays):
+    objection = check(CAST + 0.05 * (COLUMNS < 180), np.where(rows_left > ROWS, CAST, BARE), MAPS).objection
+    assert objection == ("most of the cast would stay" if stays else "")
 
 
 def test_without_a_cast_nothing_may_change():
