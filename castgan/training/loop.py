@@ -137,7 +137,8 @@ def train(
                     "are untouched; try a new --out with a lower --learning-rate"
                 )
             if monitor:
-                monitor.trained(state.step, state.total_steps, figures | {"learning_rate": learning_rate})
+                last_step = deadline.likely_last_step(state.step, total_steps) if deadline else total_steps
+                monitor.trained(state.step, last_step, figures | {"learning_rate": learning_rate})
             if validation_due:
                 _keep_weights(
                     state, weights, validate(state, validation or training, scored=validation is not None), monitor

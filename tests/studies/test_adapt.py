@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -8,7 +9,9 @@ from castgan.manifests.phantoms import write_phantoms
 from castgan.manifests.rows import of_seen_patients, survey
 from castgan.manifests.sources import Sources
 from castgan.networks.weights import load_weights
+from castgan.simulation.settings import DEFAULT
 from castgan.studies.adaptation import run
+from castgan.studies.adaptation.settings import for_model
 
 
 @pytest.fixture(scope="module")
@@ -50,3 +53,10 @@ def test_adapt_refuses_before_it_trains(castgan, images, brightener, tmp_path):
     assert "more images" in castgan(*command, "--patient-pattern", r"^(\d+)_", status=2).err
     assert "layer or guarded" in castgan(*command, "--model", brightener(), status=2).err
     assert not (tmp_path / "out" / "training").exists()
+
+
+def test_adapt_simulates_as_its_starting_weights_were_trained():
+    start = replace(load_weights(BUNDLED_MODEL), provenance={})
+    assert for_model(start, 0).simulation == DEFAULT
+    start = replace(start, provenance={"settings": {"simulation": {"windows": {"glaring_chance": 0.7}}}})
+    assert for_model(start, 0).simulation.windows.glaring_chance == 0.7

@@ -48,15 +48,16 @@ def for_model(start: Weights, seed: int) -> Pix2PixSettings:
     return shaped.replace(
         **GENTLE_TRAINING,
         **(WITH_GUARD if kind.maps else {"learning_rate": LAYER_RATE}),
-        crop=min(256, shaped.size // 32 * 32),
-        batch_size=6,
+        simulation=start.provenance.get("settings", {}).get("simulation", {}),  # other ranges would undo its lessons
+        crop=min(320, shaped.size // 32 * 32),
+        batch_size=4,
         adversarial_weight=0,
         detail_weight=150,
         retention_weight=3,
         simulated_share=1,
         unchanged_share=0.1,
         real_share=0.3,
-        texture_share=0.5,
+        texture_share=0.15,
         boneless_share=0.06,
     )
 

@@ -3,7 +3,6 @@
 albumentations cannot make these: the limb's coordinates, their scale and the grey of air must follow the pixels.
 """
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from castgan.imaging.view import ViewName
+from castgan.machine import CORES
 from castgan.manifests.rows import Row, read_greys
 from castgan.simulation.exposure import BLACK_AIR
 from castgan.simulation.fields import noise, ramp
@@ -72,7 +72,7 @@ def load(row: Row, size: int, crop: int, view: ViewName) -> Loaded:
 def preload(rows: list[Row], size: int, crop: int, view: ViewName) -> None:
     """Fill the caches before loading processes start, so that they share them and none decodes the files again."""
     close_ups = [row for row in rows if _has_close_up(row, size, crop)]
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
+    with ThreadPoolExecutor(CORES) as threads:
         for chosen, side in ((rows, LOADED_ZOOM * size), (close_ups, CLOSE_UP_ZOOM * size)):
             list(threads.map(partial(_cached, side=side, view=view), chosen[: _capacity(round(side))]))
 
