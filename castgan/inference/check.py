@@ -11,7 +11,7 @@ SIDE_PX = 320
 SURELY_CAST, MAYBE_CAST = 0.8, 0.15
 REACH_PX = 12  # beyond the mapped cast, for loose ends and the halo of a wall
 THINNEST_VEIL, LEAST_VEILED = 0.01, 0.2  # in grey, and as a share of the mapped cast
-FAINTEST_WALL, MOST_WALL_LEFT = 0.02, 0.6
+FAINTEST_WALL, MOST_WALL_LEFT = 0.02, 2 / 3
 MOST_STRAY = 0.3  # of the change's energy
 
 # Shares of the mapped bone. The map can take a bright slab for bone, but seldom anything dim.

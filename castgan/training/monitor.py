@@ -11,6 +11,8 @@ from castgan.imaging.files import write_image
 from castgan.imaging.radiograph import Radiograph
 from castgan.progress import progress_bar
 
+TOTAL_SLACK = 0.05
+
 
 class Monitor:
     def __init__(self, folder: Path, name: str, step: int, total_steps: int) -> None:
@@ -29,8 +31,10 @@ class Monitor:
         self.board.close()
 
     def trained(self, step: int, total_steps: int, figures: dict[str, float]) -> None:
-        self.total_steps = total_steps
-        self.progress.update(self.task, completed=step, total=total_steps)
+        # A new total makes the bar forget its pace, and a run against the clock has a new one at every step.
+        if step > self.total_steps or abs(total_steps - self.total_steps) > TOTAL_SLACK * total_steps:
+            self.total_steps = total_steps
+        self.progress.update(self.task, completed=step, total=self.total_steps)
         for name, value in figures.items():
             self.board.add_scalar(f"train/{name}", value, step)
 

@@ -22,7 +22,7 @@ def test_a_plain_wall_goes_whole():
 @pytest.mark.parametrize("planted", ["speck", "possible wire"])
 def test_a_long_stretch_of_wall_stays_and_fades_out(planted):
     image, result, wall, metal = scene()
-    (result if planted == "speck" else metal)[..., 158:162, 44:48] = 0.9 if planted == "speck" else 0.2
+    (result if planted == "speck" else metal)[..., 158:162, 44:48] = 0.9 if planted == "speck" else 0.5
     spared = spared_share(image, result, wall, metal)[0, 0]
     along_wall = spared[:, 46]
     assert along_wall[158:162].min() > 0.9
@@ -31,9 +31,16 @@ def test_a_long_stretch_of_wall_stays_and_fades_out(planted):
     assert spared[:, BONE].max() == 0
 
 
+@pytest.mark.parametrize(("wall_grey", "spared"), [(0.6, 1), (0.9, 0)])
+def test_a_faint_hint_of_metal_counts_only_where_it_is_whiter_than_the_walls(wall_grey, spared):
+    image, result, wall, metal = scene(wall_grey)
+    image[..., 140:180, 44:48], metal[..., 140:180, 44:48] = 0.9, 0.05
+    assert spared_share(image, result, wall, metal).max() == pytest.approx(spared, abs=0.01)
+
+
 def test_a_dim_wall_is_no_wire():
     image, result, wall, metal = scene(wall_grey=0.6)
-    assert spared_share(image, result, wall, metal + 0.2).max() == 0
+    assert spared_share(image, result, wall, metal + 0.5).max() == 0
 
 
 def test_a_bone_that_touches_a_wall_is_no_speck():

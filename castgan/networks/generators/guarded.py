@@ -18,7 +18,7 @@ TOUCH_UP_GAIN = 0.03
 
 
 class Guard(nn.Module):
-    """It reads the layer network's features, and passes no gradient back to them."""
+    """It reads the layer network's features, which so learn to tell metal too."""
 
     def __init__(self, feature_widths: list[int]) -> None:
         super().__init__()
@@ -37,7 +37,7 @@ class Guard(nn.Module):
         """A touch-up for the result, and the logit of metal and the logarithm of the likely error."""
         pictures = torch.cat([2 * image + 1, 4 * (image - result), cover], dim=1).detach()
         blocks = functional.pixel_unshuffle(pictures, 2).contiguous(memory_format=torch.channels_last)
-        seen = [read(_tamed(each.detach())) for read, each in zip(self.read, features, strict=True)]
+        seen = [read(_tamed(each)) for read, each in zip(self.read, features, strict=True)]
         half = (self.stem(blocks) + seen[0]).relu_()
         quarter = (self.down[0](half) + seen[1]).relu_()
         eighth = self.blocks[2]((self.down[1](quarter) + seen[2]).relu_())
@@ -85,4 +85,5 @@ class GuardedNet(LayerNet):
 
 def _tamed(features: Tensor) -> Tensor:
     """The layer network has no normalisation, so its features come at any scale."""
-    return features * (features.square().mean(dim=1, keepdim=True) + 1).rsqrt()
+    length = torch.linalg.vector_norm(features, dim=1, keepdim=True)  # `mean` would first transpose the features
+    return features * (length.square() / features.shape[1] + 1).rsqrt()

@@ -90,10 +90,15 @@ def wall_in(cover: Tensor) -> Tensor:
 
 def far_brighter_than_wall(image: Tensor, wall: Tensor) -> Tensor:
     """A wire or marker that lies along a wall has its shape, and would go with it. Only its whiteness tells."""
+    mean, deviation = wall_grey(image, wall)
+    return ((image - (mean + 2 * deviation).clamp(min=DARKEST_METAL)) / 0.16).clamp(0, 1)
+
+
+def wall_grey(image: Tensor, wall: Tensor) -> tuple[Tensor, Tensor]:
+    """Its mean and standard deviation in each image."""
     shares = wall / (wall.sum((2, 3), keepdim=True) + 1)
     mean = (shares * image).sum((2, 3), keepdim=True)
-    deviation = (shares * (image - mean).square()).sum((2, 3), keepdim=True).sqrt()
-    return ((image - (mean + 2 * deviation).clamp(min=DARKEST_METAL)) / 0.16).clamp(0, 1)
+    return mean, (shares * (image - mean).square()).sum((2, 3), keepdim=True).sqrt()
 
 
 def enlarged(coarse: Tensor, like: Tensor) -> Tensor:

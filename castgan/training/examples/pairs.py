@@ -81,8 +81,7 @@ class PairedExamples(FramedExamples):
             self.real = {"real_cast": Frames(casts, framing, (3,), weights), "real_clean": matched}
             self.series += self.real.values()
         if teacher and mix.needs_teacher and framing.training and len(casts):
-            # Sources are not balanced, since a teacher guesses worst on those that it has seen least of.
-            self.taught = RealCasts(Frames(casts, replace(framing, source_balance=0), (5,)), teacher)
+            self.taught = RealCasts(Frames(casts, framing, (5,)), teacher)
         self.framing, self.mix, self.simulation, self.soften = framing, mix, simulation, Softener()
         self.epoch_length = len(self.clean if mix.simulated_share else self.stored)
 

@@ -7,7 +7,7 @@ from torch.nn.functional import avg_pool2d
 from castgan.settings import Settings
 from castgan.training.losses.base import Loss, Step
 
-NEIGHBOURHOOD_PX = 4
+NEIGHBOURHOOD_PX = 8
 UNSEEN_ERROR = 0.001  # in grey
 
 
