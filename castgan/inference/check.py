@@ -18,7 +18,7 @@ MOST_STRAY = 0.3  # of the change's energy
 SURELY_BONE, MOST_LOST = 0.7, 0.05
 MAYBE_BONE, DIM_GREY, MOST_DIM_LOST = 0.3, 0.3, 0.01
 AIR_GREY, MOST_AS_DARK_AS_AIR = 0.1, 0.04
-BRIGHT_GREY, HALO_PX = 0.4, 15
+FAINT_GREY, BRIGHT_GREY, HALO_PX = 0.2, 0.4, 15
 
 BONE_BAND_PX = (1.5, 6)  # finer is the cast's grain, and coarser is its veil
 NEIGHBOURHOOD_PX = 4
@@ -45,6 +45,7 @@ def check(before: np.ndarray, after: np.ndarray, maps: np.ndarray) -> Verdict:
         return Verdict(before, "the model would change much that is not cast")
     if _share(small < AIR_GREY, of=np.where(cast > 0.5, bone, 0)) > MOST_AS_DARK_AS_AIR:
         allowed *= _near_bright(small)  # under a narrow window, faint bone cannot be told from the cast's grain
+    allowed *= 1 - _faint_beside_dim_bone(small, change, bone)
     shown, left = _structure(small), _structure(small + allowed * change)
     if _erases_bone(shown, left, bone, is_dim=_blur(small, 3) < DIM_GREY):
         return Verdict(before, "the model would erase bone")
@@ -68,8 +69,15 @@ def _lifts_a_veil(change: np.ndarray, cast: np.ndarray) -> bool:
 
 
 def _near_bright(image: np.ndarray) -> np.ndarray:
-    brightest = cv2.dilate(_blur(image, 1), np.ones((HALO_PX, HALO_PX), np.uint8))
-    return _blur((brightest > BRIGHT_GREY).astype(np.float32), HALO_PX / 6)
+    return _blur((_brightest_near(image, HALO_PX) > BRIGHT_GREY).astype(np.float32), HALO_PX / 6)
+
+
+def _faint_beside_dim_bone(image: np.ndarray, change: np.ndarray, bone: np.ndarray) -> np.ndarray:
+    """From 0 to 1: where something faint would be taken away. The model and the map both miss a thin, dark finger."""
+    brightest = _brightest_near(image, 5)
+    is_near_dim_bone = _brightest_near(np.where(brightest < DIM_GREY, bone, 0), 2 * REACH_PX + 1) > MAYBE_BONE
+    is_taken = is_near_dim_bone & (brightest < FAINT_GREY) & (change < -THINNEST_VEIL)
+    return (2 * _blur(is_taken.astype(np.float32), 1.5)).clip(0, 1)
 
 
 def _walls_left(shown: np.ndarray, left: np.ndarray, cast: np.ndarray, bone: np.ndarray) -> float:
@@ -85,6 +93,10 @@ def _erases_bone(shown: np.ndarray, left: np.ndarray, bone: np.ndarray, is_dim: 
 
     surely, maybe = bone > SURELY_BONE, bone > MAYBE_BONE
     return _share(is_lost(surely), of=surely) > MOST_LOST or _share(is_lost(maybe) & is_dim, of=maybe) > MOST_DIM_LOST
+
+
+def _brightest_near(image: np.ndarray, side_px: int) -> np.ndarray:
+    return cv2.dilate(_blur(image, 1), np.ones((side_px, side_px), np.uint8))
 
 
 def _structure(image: np.ndarray) -> np.ndarray:

@@ -47,6 +47,15 @@ def test_bone_as_dark_as_air_stays_whatever_the_result_and_the_walls_still_go():
     assert np.abs(verdict.result - BARE)[WALLS].max() < 0.04
 
 
+def test_a_faint_finger_that_the_map_misses_stays_beside_dim_bones():
+    finger = 0.06 * ((np.abs(COLUMNS - 105) < 3) & (ROWS < 80)).astype(np.float32)
+    dim = np.where(BONE & (ROWS < 100), np.float32(0.2), BARE)
+    verdict = check(dim + finger + (CAST - BARE), dim, MAPS)
+    assert not verdict.objection
+    np.testing.assert_allclose(verdict.result[:70], (dim + finger)[:70], atol=0.01)
+    np.testing.assert_allclose(check(CAST + finger, BARE, MAPS).result, BARE, atol=1e-6)
+
+
 def test_a_cast_that_stays_is_not_called_suppressed():
     assert "nothing to remove" in check(CAST, CAST - 0.001, MAPS).objection
 
