@@ -45,7 +45,7 @@ def check(before: np.ndarray, after: np.ndarray, maps: np.ndarray) -> Verdict:
         return Verdict(before, "the model would change much that is not cast")
     if _share(small < AIR_GREY, of=np.where(cast > 0.5, bone, 0)) > MOST_AS_DARK_AS_AIR:
         allowed *= _near_bright(small)  # under a narrow window, faint bone cannot be told from the cast's grain
-    allowed *= 1 - _faint_beside_dim_bone(small, change, bone)
+    allowed *= 1 - _possible_fingers(small, change, cast, bone)
     shown, left = _structure(small), _structure(small + allowed * change)
     if _erases_bone(shown, left, bone, is_dim=_blur(small, 3) < DIM_GREY):
         return Verdict(before, "the model would erase bone")
@@ -72,11 +72,11 @@ def _near_bright(image: np.ndarray) -> np.ndarray:
     return _blur((_brightest_near(image, HALO_PX) > BRIGHT_GREY).astype(np.float32), HALO_PX / 6)
 
 
-def _faint_beside_dim_bone(image: np.ndarray, change: np.ndarray, bone: np.ndarray) -> np.ndarray:
-    """From 0 to 1: where something faint would be taken away. The model and the map both miss a thin, dark finger."""
+def _possible_fingers(image: np.ndarray, change: np.ndarray, cast: np.ndarray, bone: np.ndarray) -> np.ndarray:
+    """From 0 to 1: faint things that would go, beside dim bones or beyond the cast. The bone map misses them."""
     brightest = _brightest_near(image, 5)
     is_near_dim_bone = _brightest_near(np.where(brightest < DIM_GREY, bone, 0), 2 * REACH_PX + 1) > MAYBE_BONE
-    is_taken = is_near_dim_bone & (brightest < FAINT_GREY) & (change < -THINNEST_VEIL)
+    is_taken = (is_near_dim_bone | (cast < SURELY_CAST)) & (brightest < FAINT_GREY) & (change < -THINNEST_VEIL)
     return (2 * _blur(is_taken.astype(np.float32), 1.5)).clip(0, 1)
 
 

@@ -56,6 +56,11 @@ def test_a_faint_finger_that_the_map_misses_stays_beside_dim_bones():
     np.testing.assert_allclose(check(CAST + finger, BARE, MAPS).result, BARE, atol=1e-6)
 
 
+def test_a_faint_finger_past_the_casts_edge_stays():
+    finger = 0.06 * ((np.abs(COLUMNS - 180) < 2) & (ROWS < 80)).astype(np.float32)
+    np.testing.assert_allclose(check(CAST + finger, BARE, MAPS).result[:70], (BARE + finger)[:70], atol=0.01)
+
+
 def test_a_cast_that_stays_is_not_called_suppressed():
     assert "nothing to remove" in check(CAST, CAST - 0.001, MAPS).objection
 
