@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from operator import length_hint
 from typing import TypeVar
 
 from rich.console import Console
@@ -26,7 +27,10 @@ console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_
 
 def tracked(items: Iterable[Item], count: int | None = None, description: str = "images") -> Iterator[Item]:
     with progress_bar() as progress:
-        yield from progress.track(items, count, description=description)
+        task = progress.add_task(description, total=count or length_hint(items) or None)
+        for item in items:  # `progress.track` counts only while a bar is shown
+            yield item
+            progress.advance(task)
 
 
 def download_bar() -> Progress:

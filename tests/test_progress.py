@@ -27,3 +27,11 @@ def test_without_a_terminal_progress_comes_as_plain_lines(monkeypatch):
 def test_short_work_prints_nothing(capsys):
     assert list(progress.tracked(range(3))) == [0, 1, 2]
     assert capsys.readouterr().err == ""
+
+
+def test_a_log_sees_items_counted_as_they_are_done(monkeypatch):
+    monkeypatch.setattr(progress, "console", Console(file=io.StringIO(), force_terminal=False))
+    bar = progress.progress_bar()
+    monkeypatch.setattr(progress, "progress_bar", lambda: bar)
+    counts = [(task.completed, task.total) for _ in progress.tracked("abc") for task in bar.tasks]
+    assert counts == [(0, 3), (1, 3), (2, 3)]
