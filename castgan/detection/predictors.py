@@ -1,4 +1,4 @@
-"""In the child process: load ultralytics' networks, and show them castgan's own reading of each image."""
+"""In the child process: show ultralytics' networks castgan's own reading of each image."""
 
 import copy
 import json

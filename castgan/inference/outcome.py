@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -26,7 +27,7 @@ class Outcome:
     notice: np.ndarray | None = None
     """Letters to add after the change."""
 
-    @property
+    @cached_property
     def doubt(self) -> np.ndarray | None:
         """The likely error of each changed pixel, on the scale of `change`."""
         return self.draw_doubt() if self.draw_doubt else None
